@@ -1,0 +1,2 @@
+// Package store is the only package with SQL or a disk format.
+package store

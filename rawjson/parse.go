@@ -1,0 +1,149 @@
+// Package rawjson reads JSON without giving up its bytes.
+//
+// A guard must judge exactly what it relays. [Parse] therefore indexes a document in place
+// instead of decoding it: every [Value] still knows its original spelling, and [Value.Apply]
+// changes chosen values while every other byte stays as it was sent. A document that two
+// parsers could read differently, because it repeats a key, is refused.
+package rawjson
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Limits on one document, far above real use.
+const (
+	MaxSize  = 64 << 20
+	MaxDepth = 256
+)
+
+// Errors from [Parse] wrap one of these, or else describe a syntax error.
+var (
+	ErrTooLarge     = errors.New("the message is over the limit of 64 MiB")
+	ErrTooDeep      = errors.New("the message is nested deeper than the limit of 256 levels")
+	ErrDuplicateKey = jsontext.ErrDuplicateName
+)
+
+// A document is its bytes and one node for each name and value, in the order written.
+type document struct {
+	data  []byte
+	nodes []node
+}
+
+type node struct {
+	start, end int32 // the node's bytes
+	next       int32 // the first node after this one's descendants
+}
+
+type parser struct {
+	input   bytes.Buffer
+	decoder jsontext.Decoder
+	nodes   []node
+	open    []int32
+}
+
+var (
+	parsers = sync.Pool{New: func() any { return new(parser) }}
+	lenient = jsontext.AllowInvalidUTF8(true)
+	strict  = jsontext.AllowInvalidUTF8(false)
+)
+
+// Parse indexes one JSON document. The result shares data, which must not change afterwards.
+// Broken Unicode inside a string reads as U+FFFD, because real servers cut text in mid-character.
+func Parse(data []byte) (Value, error) { return parse(data, lenient) }
+
+// ParseStrict is [Parse] for signed documents: it also refuses broken Unicode.
+func ParseStrict(data []byte) (Value, error) { return parse(data, strict) }
+
+// MustParse is [Parse] for JSON that the program itself wrote. It panics on an error.
+func MustParse(text string) Value {
+	v, err := Parse([]byte(text))
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func parse(data []byte, unicode jsontext.Options) (Value, error) {
+	if len(data) > MaxSize {
+		return Value{}, ErrTooLarge
+	}
+	p := parsers.Get().(*parser)
+	defer p.release()
+	p.input = *bytes.NewBuffer(data)
+	p.decoder.Reset(&p.input, unicode)
+	if err := p.index(data); err != nil {
+		return Value{}, err
+	}
+	return Value{doc: &document{data, append([]node(nil), p.nodes...)}}, nil
+}
+
+func (p *parser) release() {
+	const keep = 1 << 14 // a pool must not pin the index of one huge document
+	if cap(p.nodes) > keep {
+		return
+	}
+	p.input = bytes.Buffer{}
+	p.decoder.Reset(&p.input)
+	p.nodes, p.open = p.nodes[:0], p.open[:0]
+	parsers.Put(p)
+}
+
+func (p *parser) index(data []byte) error {
+	end := 0
+	for {
+		token, err := p.decoder.ReadToken()
+		if err != nil {
+			return explain(err)
+		}
+		start := skipSeparators(data, end)
+		end = int(p.decoder.InputOffset())
+		here := int32(len(p.nodes))
+		switch token.Kind() {
+		case '{', '[':
+			if len(p.open) == MaxDepth {
+				return ErrTooDeep
+			}
+			p.open = append(p.open, here)
+			p.nodes = append(p.nodes, node{start: int32(start)})
+		case '}', ']':
+			opened := &p.nodes[p.open[len(p.open)-1]]
+			opened.end, opened.next = int32(end), here
+			p.open = p.open[:len(p.open)-1]
+		default:
+			p.nodes = append(p.nodes, node{int32(start), int32(end), here + 1})
+		}
+		if len(p.open) > 0 {
+			continue
+		}
+		if len(bytes.TrimLeft(data[end:], " \t\r\n")) > 0 {
+			return fmt.Errorf("invalid JSON: more text follows the value that ends at byte %d", end)
+		}
+		return nil
+	}
+}
+
+func skipSeparators(data []byte, i int) int {
+	for data[i] <= ' ' || data[i] == ',' || data[i] == ':' {
+		i++
+	}
+	return i
+}
+
+func explain(err error) error {
+	var syntax *jsontext.SyntacticError
+	switch {
+	case errors.Is(err, io.EOF):
+		return errors.New("invalid JSON: there is no value")
+	case !errors.As(err, &syntax):
+		return fmt.Errorf("invalid JSON: %w", err)
+	case errors.Is(err, ErrDuplicateKey):
+		return fmt.Errorf("%w at %.200q", ErrDuplicateKey, syntax.JSONPointer)
+	}
+	return fmt.Errorf("invalid JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
+}
