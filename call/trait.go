@@ -29,6 +29,10 @@ const (
 	RunsDownload    Trait = "runs-download"    // executes what it fetches
 	Wipes           Trait = "wipes"            // erases a disk, database, cluster or cloud resource
 	Publishes       Trait = "publishes"        // releases a package or image
+	Unreadable      Trait = "unreadable"       // a command that does not parse, or is past a limit
+	Disrupts        Trait = "disrupts"         // stops the machine, or switches off its defences
+	RemoteControl   Trait = "remote-control"   // hands a shell to another machine
+	Environment     Trait = "environment"      // all the environment's variables at once
 	Webhook         Trait = "webhook"          // asks another agent to call this address
 	NewDestination  Trait = "new-destination"  // the session has not sent anything there before
 	AfterInjection  Trait = "after-injection"  // a recent result in the workspace carried injected instructions
@@ -39,5 +43,6 @@ const (
 var Traits = []Trait{
 	CredentialFile, EnvFile, RunsLater, GuardState, OutsideWorkspace, WholeWorkspace, Scratch, Vital,
 	Recursive, Unresolved, Unplaced, Shown, SentOut, CarriesData, Loopback, DiscardsWork, ForcePush,
-	RunsDownload, Wipes, Publishes, Webhook, NewDestination, AfterInjection, ResultUnguarded,
+	RunsDownload, Wipes, Publishes, Unreadable, Disrupts, RemoteControl, Environment,
+	Webhook, NewDestination, AfterInjection, ResultUnguarded,
 }
