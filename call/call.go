@@ -91,6 +91,14 @@ type Call struct {
 	CannotMask bool `json:"cannot_mask,omitempty"`
 }
 
+// FullName returns a tool's name, behind its server's if it has one.
+func FullName(server, tool string) string {
+	if server == "" || tool == "" {
+		return server + tool
+	}
+	return server + "/" + tool
+}
+
 // An Origin is where a value came from, as the harness's code recorded it.
 type Origin struct {
 	ID          string   `json:"provenance_id,omitempty"`

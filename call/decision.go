@@ -76,6 +76,32 @@ type Ruling struct {
 	Observed bool `json:"observed,omitempty"`
 }
 
+// ProductionRule is the id under which the production profile asks for a second person.
+const ProductionRule = "production.second-person"
+
+// NeedsSecondPerson reports whether the person who runs the agent cannot answer this ask.
+func (r *Ruling) NeedsSecondPerson() bool { return len(r.Approvers) > 0 || r.Rule == ProductionRule }
+
+// DistinctRulings returns the first ruling of each rule. A rule rules once for each action.
+func DistinctRulings(rulings []Ruling) []Ruling {
+	var distinct []Ruling
+	for _, r := range rulings {
+		if !slices.ContainsFunc(distinct, func(seen Ruling) bool { return seen.Rule == r.Rule }) {
+			distinct = append(distinct, r)
+		}
+	}
+	return distinct
+}
+
+// RuleIDs returns the id of each rule among the rulings, once.
+func RuleIDs(rulings []Ruling) []string {
+	ids := []string{}
+	for _, r := range DistinctRulings(rulings) {
+		ids = append(ids, r.Rule)
+	}
+	return ids
+}
+
 // A Judgement is a verdict with its grounds.
 type Judgement struct {
 	Verdict Verdict `json:"decision"`
