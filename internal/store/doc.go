@@ -1,2 +1,0 @@
-// Package store is the only package with SQL or a disk format.
-package store
