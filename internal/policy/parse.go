@@ -1,0 +1,171 @@
+package policy
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/textfile"
+	"github.com/toolgate/toolgate/rawjson"
+)
+
+// BuiltinRules is the text of the shipped rules.
+//
+//go:embed builtin.yaml
+var BuiltinRules []byte
+
+// shipped is the authority under which the built-in rules are read.
+const shipped call.Authority = "builtin"
+
+// A Problem is something wrong at one line of a file.
+type Problem struct {
+	File    string `json:"file"`
+	Line    int    `json:"line,omitzero"`
+	Message string `json:"message"`
+}
+
+func (p Problem) String() string {
+	if p.Line == 0 {
+		return p.File + ": " + p.Message
+	}
+	return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
+}
+
+// Problems is the error for a file that cannot be used.
+type Problems []Problem
+
+func (ps Problems) Error() string {
+	const shown = 10
+	var lines []string
+	for _, p := range ps[:min(len(ps), shown)] {
+		lines = append(lines, p.String())
+	}
+	if len(ps) > shown {
+		lines = append(lines, fmt.Sprintf("and %d more", len(ps)-shown))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Parse reads and checks the content of a policy file. Its error is of type [Problems].
+func Parse(authority call.Authority, path string, content []byte) (*Layer, error) {
+	return (&checker{authority: authority}).parse(path, content)
+}
+
+func (c *checker) parse(path string, content []byte) (*Layer, error) {
+	text := decode(content)
+	file, err := parseYAML(path, text)
+	if err != nil {
+		return nil, err
+	}
+	c.settings = c.reader.settings(file, c.authority)
+	entries := c.list(file.Get("rules"), "rules")
+	rules := c.checkRules(entries)
+	c.checkSettings(file, rules)
+	if err := c.problems(path, text, file); err != nil {
+		return nil, err
+	}
+	layer := &Layer{
+		Authority: c.authority, Path: path, Digest: digestOf(content), settings: c.settings,
+		settingsJSON: file.Apply(nil, rawjson.Remove(file.Get("rules"))),
+		index:        buildIndex(rules),
+	}
+	layer.setRules(rules, entries)
+	return layer, nil
+}
+
+func parseBuiltin() (*Layer, error) { return Parse(shipped, "builtin.yaml", BuiltinRules) }
+
+func builtinIDs() (ids []string) {
+	file, _ := textfile.ParseYAML(BuiltinRules) // a test holds that they parse
+	for entry := range file.Get("rules").Elements() {
+		ids = append(ids, entry.Get("id").Text())
+	}
+	return ids
+}
+
+func decode(content []byte) []byte {
+	text, _ := io.ReadAll(textfile.NewReader(bytes.NewReader(content))) // memory cannot fail to be read
+	return text
+}
+
+func digestOf(content []byte) string {
+	sum := sha256.Sum256(content)
+	return "sha256:" + hex.EncodeToString(sum[:])
+}
+
+func parseYAML(path string, text []byte) (rawjson.Value, error) {
+	file, err := textfile.ParseYAML(text)
+	if err == nil {
+		return file, nil
+	}
+	var root yaml.Node
+	problem := Problem{File: path, Message: strings.TrimPrefix(err.Error(), "yaml: ")}
+	switch syntax := yaml.Unmarshal(text, &root); {
+	case len(bytes.TrimSpace(text)) == 0:
+		// An editor empties a file before it writes it, so this must not count as "no rules".
+		problem.Message += `; the shortest policy is "version: 1"`
+	case syntax == nil && root.IsZero():
+		return rawjson.MustParse("{}"), nil
+	case errors.Is(err, rawjson.ErrDuplicateKey):
+		if repeat, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			problem.Line = lineOf(&root, repeat.JSONPointer)
+			problem.Message = fmt.Sprintf("the key %q appears twice; merge the two", repeat.JSONPointer.LastToken())
+		}
+	default:
+		if _, err := fmt.Sscanf(problem.Message, "line %d:", &problem.Line); err == nil {
+			_, problem.Message, _ = strings.Cut(problem.Message, ": ")
+		}
+		if syntax != nil {
+			problem.Message += "; check the indentation, and put quotes around a value that starts with * or holds a colon"
+		}
+	}
+	return rawjson.Value{}, Problems{problem}
+}
+
+// problems gives each fault the line that it stands on.
+func (r *reader) problems(path string, text []byte, file rawjson.Value) error {
+	if len(r.faults) == 0 {
+		return nil
+	}
+	var root yaml.Node
+	_ = yaml.Unmarshal(text, &root) // it has been parsed once already
+	var problems Problems
+	for _, f := range r.faults {
+		problems = append(problems, Problem{path, lineOf(&root, jsontext.Pointer(file.PointerTo(f.at))), f.message})
+	}
+	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+	return slices.Compact(problems)
+}
+
+func lineOf(root *yaml.Node, pointer jsontext.Pointer) int {
+	if len(root.Content) == 0 {
+		return 0
+	}
+	node := root.Content[0]
+	line := node.Line
+	for token := range pointer.Tokens() {
+		parent := cmp.Or(node.Alias, node)
+		if i, err := strconv.Atoi(token); err == nil && parent.Kind == yaml.SequenceNode && i < len(parent.Content) {
+			node, line = parent.Content[i], parent.Content[i].Line
+			continue
+		}
+		for i := 0; i+1 < len(parent.Content); i += 2 {
+			if parent.Content[i].Value == token {
+				node, line = parent.Content[i+1], parent.Content[i].Line
+			}
+		}
+	}
+	return line
+}
