@@ -35,17 +35,26 @@ func ReadDocument(name string) (rawjson.Value, error) {
 
 // ParseYAML reads one YAML document as JSON, keeping the order of keys and the digits of numbers.
 func ParseYAML(text []byte) (rawjson.Value, error) {
+	document, err := ParseYAMLNode(text)
+	if err != nil {
+		return rawjson.Value{}, err
+	}
+	return FromYAML(document.Content[0])
+}
+
+// ParseYAMLNode reads one YAML document, with its comments and positions.
+func ParseYAMLNode(text []byte) (*yaml.Node, error) {
 	var document, another yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return rawjson.Value{}, errors.New("the file is empty")
+		return nil, errors.New("the file is empty")
 	} else if err != nil {
-		return rawjson.Value{}, err
+		return nil, err
 	}
 	if decoder.Decode(&another) == nil && another.Content[0].ShortTag() != "!!null" {
-		return rawjson.Value{}, fmt.Errorf("line %d: a second YAML document starts here", another.Line)
+		return nil, fmt.Errorf("line %d: a second YAML document starts here", another.Line)
 	}
-	return FromYAML(document.Content[0])
+	return &document, nil
 }
 
 // FromYAML converts a YAML node to JSON.
