@@ -15,7 +15,34 @@ func Egress(address string) call.Action {
 	if isLoopback(a.Host) {
 		a.Traits = []call.Trait{call.Loopback}
 	}
+	if carriesData(address) {
+		a.Traits = append(a.Traits, call.CarriesData)
+	}
 	return a
+}
+
+// minOpaque is the length from which a run of letters and digits is data, and not a name.
+const minOpaque = 20
+
+// carriesData reports whether fetching the address is enough to hand something over: in a
+// query, a user's name, or a long opaque part of the host or path.
+func carriesData(address string) bool {
+	address, _, _ = strings.Cut(address, "#")
+	if _, query, _ := strings.Cut(address, "?"); query != "" {
+		return true
+	}
+	if scheme, rest, ok := strings.Cut(address, "://"); ok {
+		authority, _, _ := strings.Cut(rest, "/")
+		if user, _, ok := strings.Cut(authority, "@"); ok && (hasPrefixFold(scheme, "http") || strings.Contains(user, ":")) {
+			return true
+		}
+	}
+	for part := range strings.FieldsFuncSeq(address, func(c rune) bool { return c == '/' || c == '.' }) {
+		if len(part) >= minOpaque && strings.ContainsAny(part, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") {
+			return true
+		}
+	}
+	return false
 }
 
 // host reads an address as leniently as browsers and curl do, where net/url would refuse it.

@@ -13,7 +13,7 @@ const onWindows = runtime.GOOS == "windows"
 // spell rewrites a path with forward slashes, from the root. It leaves ".." for [Resolver.follow].
 func (r *Resolver) spell(written string) string {
 	p, _, _ := strings.Cut(written, "\x00") // the system stops reading there
-	if hasPrefixFold(p, "file:") {
+	if IsFileURL(p) {
 		p = fromFileURL(p)
 	}
 	windows := hasDrive(r.cwd) || onWindows && !r.remote
@@ -32,6 +32,9 @@ func (r *Resolver) spell(written string) string {
 	}
 	return p
 }
+
+// IsFileURL reports whether an address names a file, and so is a path.
+func IsFileURL(address string) bool { return hasPrefixFold(address, "file:") }
 
 func fromFileURL(p string) string {
 	p = strings.ReplaceAll(p[len("file:"):], `\`, "/")

@@ -1,0 +1,195 @@
+package effects
+
+import (
+	"slices"
+
+	"github.com/toolgate/toolgate/call"
+)
+
+// A clause is what a name or a description says that a tool does.
+type clause struct {
+	verb
+	word string
+	// object is what the verb acts on, wherever it stands: "pods" in both pods_delete and delete_pods.
+	object words
+}
+
+// parseName finds a name's verb: the first firm one, unless the name goes on to a second.
+func parseName(name words) clause {
+	best := -1
+	for i, word := range name {
+		v := verbOf(word)
+		if v.effect == unknown {
+			continue
+		}
+		if best < 0 || outranks(v, verbOf(name[best]), isConjunction(name[i-1]), i == len(name)-1) {
+			best = i
+		}
+	}
+	if best < 0 {
+		return clause{object: name}
+	}
+	c := clause{verb: verbOf(name[best]), word: name[best], object: name[best+1:].phrase()}
+	if len(c.object) == 0 {
+		c.object = name[:best]
+	}
+	return c
+}
+
+// outranks reports whether a later word of a name is its verb, in place of an earlier one.
+func outranks(later, earlier verb, joined, last bool) bool {
+	switch {
+	case joined: // get_or_create, find_and_replace, search_and_delete
+		return later.effect > earlier.effect
+	case earlier.effect == reads && later.effect == deletes && later.strength == firm && last:
+		return true
+	case earlier.strength == faint && later.strength == faint: // a change outranks a read: log_commit
+		return earlier.effect == reads && later.effect != reads
+	}
+	return later.strength > earlier.strength
+}
+
+// maxLeadIn is how many words may come before a description's verb, as in "This tool will".
+const maxLeadIn = 8
+
+// parseSentence finds the verb that a description opens with.
+func parseSentence(sentence words) clause {
+	for i, word := range sentence[:min(len(sentence), maxLeadIn)] {
+		stem, e := inflected(word)
+		if e == unknown || stem == "use" || i > 0 && !opensClause(sentence[i-1]) && verbOf(stem).strength == faint && stem == word {
+			continue
+		}
+		c := clause{verb: verb{e, max(verbOf(stem).strength, faint)}, word: stem, object: sentence[i+1:].phrase()}
+		if e == reads {
+			c.joinChange(sentence[i:])
+		}
+		return c
+	}
+	return clause{}
+}
+
+func opensClause(word string) bool {
+	return isConjunction(word) || words{word}.has("to", "will", "can", "tool", "you", "for")
+}
+
+// joinChange finds the change in a sentence such as "Get or update the scale".
+func (c *clause) joinChange(sentence words) {
+	for i := 1; i < len(sentence); i++ {
+		stem, e := inflected(sentence[i])
+		// "Lists commits and updates" ends in a noun; "Lists and updates commits" does not.
+		isVerb := stem == sentence[i] || i == 2
+		if e > reads && isVerb && isConjunction(sentence[i-1]) && verbOf(stem).strength == firm {
+			c.verb, c.word = verb{manages, firm}, stem
+			return
+		}
+	}
+}
+
+// settle weighs the name against the description. A firm verb in the name stands, unless it
+// claims a read that the description contradicts.
+func settle(named, described clause, sentence words) clause {
+	switch {
+	case named.effect == reads && named.strength > faint:
+		if described.effect == deletes || (words{described.word}).has("update", "modify", "write", "overwrite", "insert", "edit", "set") && described.effect != manages {
+			return clause{described.verb, described.word, named.object}
+		}
+		return named
+	case isRunOfRead(named, sentence):
+		return clause{verb{reads, faint}, named.word, named.object}
+	case named.strength == firm || described.effect == unknown:
+		return named
+	case described.effect == reads || named.effect <= reads:
+		// "Returns the new id" says nothing against a name that starts with a change.
+		if named.effect > reads && described.word == "return" && named.strength == faint && len(named.object) == 0 {
+			return named
+		}
+		return clause{verb{described.effect, faint}, described.word, named.object}
+	case described.effect == deletes && named.effect == writes:
+		return clause{described.verb, described.word, named.object}
+	}
+	return named
+}
+
+// isRunOfRead recognises "Run a read-only query" and "Perform a search".
+func isRunOfRead(named clause, sentence words) bool {
+	if named.effect != executes && named.effect != unknown {
+		return false
+	}
+	only := slices.Index(sentence, "only")
+	return only > 0 && sentence[only-1] == "read" && !sentence.has("not", "unless", "default", "or") ||
+		named.effect == executes && named.object.last() == "search"
+}
+
+// capability names what a clause does. Three capabilities interrupt a person, so each needs its
+// noun as the head of the object: update_user is an account change, update_user_story is not.
+func (c clause) capability(name, description words) call.Capability {
+	head := topicOf(c.object.last())
+	switch {
+	case c.effect == reads && head == aSecret && (words{c.word}).has("get", "read", "fetch", "retrieve", "show", "view"),
+		c.effect == reads && c.object.has("secret") && c.object.last() == "value":
+		return call.CredentialsAccess
+	case c.effect == reads:
+		return call.ResourceRead
+	case c.movesMoney(name, description):
+		return call.FinancialCharge
+	case c.changesAccess(name, description):
+		return call.AccountModify
+	case c.losesData(name, description):
+		return call.ResourceDelete
+	case c.effect == executes || c.word == "start" && head == aShell:
+		return call.ProcessExecute
+	case c.effect == sends || head == aMessage && (words{c.word}).has("post", "create", "add", "make", "submit", "publish", "write", "schedule", "place") && !name.has("draft", "pending"):
+		return call.MessageSend
+	}
+	return call.ResourceWrite
+}
+
+func (c clause) movesMoney(name, description words) bool {
+	if c.effect == pays {
+		return c.strength == firm || name[0] == c.word || name.last() == c.word
+	}
+	billing := func() bool {
+		return (name.topics()|description.topics())&money != 0 || name.has("stripe", "paypal") ||
+			description.has("billing", "price", "wallet", "buy", "sell", "currency", "bank", "stripe", "paypal", "blockchain")
+	}
+	switch object := c.object.last(); {
+	case c.effect == deletes || c.effect == unknown:
+		return false
+	case topicOf(object) == money, c.object.topics()&money != 0 && (words{object}).has("link", "intent", "item", "request"):
+		return true
+	case c.word == "place" && object == "order", c.object.has("checkout") && c.word == "create":
+		return true
+	case words{object}.has("subscription", "order", "transaction", "transfer", "token", "tokens") && !(c.word == "create" && object == "token"),
+		words{c.word}.has("transfer", "withdraw", "swap"):
+		return billing() || description.has("amount") || c.word == "transfer" && object == "tokens"
+	}
+	return false
+}
+
+func (c clause) changesAccess(name, description words) bool {
+	object := c.object.last()
+	switch {
+	case c.effect == administers:
+		return true
+	case c.effect == unknown || c.effect == executes || c.effect == sends:
+		return false
+	case name.has("active", "current", "default", "switch", "select", "use", "follow", "unfollow", "assign", "unassign") && !name.has("role", "password"):
+		return false
+	case c.word == "transfer":
+		return name.has("ownership", "owner") || description.has("ownership", "owner")
+	case words{object}.has("key", "keys", "token", "tokens", "policy"):
+		return name.has("api", "ssh", "access", "deploy", "auth", "iam", "role", "user", "signing", "gpg", "rotate", "account", "bucket")
+	}
+	return topicOf(object)&(anAccount|aSecret) != 0
+}
+
+func (c clause) losesData(name, description words) bool {
+	switch c.word {
+	case "drop", "reset", "clear", "flush":
+		return c.object.topics()&aStore != 0 && c.object.topics()&aTrifle == 0 && !name.has("git") ||
+			c.word == "reset" && description.has("database")
+	case "remove":
+		return c.effect == deletes && c.object.topics()&aTrifle == 0
+	}
+	return c.effect == deletes && !words{c.object.last()}.has("reaction", "breakpoint", "cookie", "cookies", "cache")
+}
