@@ -16,6 +16,7 @@ var claudeCode = Harness{
 		UserFile:    claudeSettings,
 		ManagedFile: func(d Dirs) string { return claudeManaged(d, "managed-settings.json") },
 		Events:      []string{"PreToolUse", "PostToolUse", "PostToolUseFailure"},
+		Strict:      true,
 		Entry: func(command Command, goos string) []Member {
 			// The harnesses that also read this file know no "args", so it is kept for Windows,
 			// where no one spelling suits both Git Bash and PowerShell.

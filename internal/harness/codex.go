@@ -18,6 +18,7 @@ var codex = Harness{
 			return d.byOS("/etc/codex/", "/etc/codex/", `C:\ProgramData\OpenAI\Codex\`) + "requirements.toml"
 		},
 		Events: []string{"PreToolUse", "PostToolUse"},
+		Strict: true,
 		Entry: func(command Command, goos string) []Member {
 			return []Member{{"type", "command"}, {"command", command.native(goos)}, {"timeout", TimeoutSeconds}, {"onFailure", "block"}}
 		},

@@ -208,6 +208,15 @@ func (e *Event) Fingerprint() string {
 // Dirs returns the folders that the sender reads its settings from.
 func (e *Event) Dirs() Dirs { return e.dirs }
 
+// HookFiles returns the files of its own that the sender takes hooks from.
+func (e *Event) HookFiles() []string {
+	files := []string{e.Harness.Hooks.UserFile(e.dirs)}
+	if e.dialect == &vsCodeDialect {
+		return files
+	}
+	return append(files, e.Harness.Hooks.ManagedFile(e.dirs))
+}
+
 func first(object rawjson.Value, names ...string) rawjson.Value {
 	if i := slices.IndexFunc(names, func(name string) bool { return object.Get(name).Exists() }); i >= 0 {
 		return object.Get(names[i])

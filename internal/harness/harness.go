@@ -58,6 +58,8 @@ type Hooks struct {
 	// Flat says that an event lists its entries directly, in a file marked "version": 1.
 	// Otherwise it lists groups, each with its own "hooks".
 	Flat bool
+	// Strict says that the harness skips a file that holds a comment or a trailing comma.
+	Strict bool
 	// Entry returns the members of one hook entry.
 	Entry func(command Command, goos string) []Member
 	// NamesEvent says that the payload lacks the event's name, so the command line must carry it.

@@ -155,7 +155,7 @@ func (e *Event) describeCommand(t tool, words, folders []string) error {
 		if c.Workspace == "" { // the call chooses where it runs, and never which project it belongs to
 			e.placeIn(c.Cwd)
 		}
-		c.Cwd = under(c.Cwd, folders[0])
+		c.Cwd, c.Incidental = under(c.Cwd, folders[0]), slices.Concat(incidental, strings.Fields(t.also))
 	}
 	given := c.Arguments.Get("command")
 	switch {
