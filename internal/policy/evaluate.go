@@ -16,19 +16,25 @@ const mostRulings = 16
 var noActions = []call.Action{{}}
 
 // Evaluate judges each action under each layer alone. The strictest verdict wins.
-func (s *Set) Evaluate(in *Input) Outcome {
-	e := evaluation{Outcome: Outcome{Verdict: call.Allow}}
+func (s *Set) Evaluate(in *Input) Outcome { return s.evaluate(&evaluation{}, in) }
+
+func (s *Set) evaluate(e *evaluation, in *Input) Outcome {
+	e.Verdict = call.Allow
 	actions := in.Actions
 	if len(actions) == 0 {
 		actions = noActions
 	}
 	for _, layer := range s.layers {
 		e.layer, e.observing = layer, layer.observe || in.Paused && layer.Authority != call.Organisation
+		homes := &s.homes
+		if layer.Authority == call.Organisation {
+			homes = &s.organisationHomes
+		}
 		for i := range actions {
 			if in.Stage == OnResult && spokenFor(actions, i) {
 				continue
 			}
-			about := subject{in, &actions[i], s.homes}
+			about := subject{in, &actions[i], homes}
 			covered := e.applyRules(layer, about)
 			if layer.builtin {
 				e.applyRules(s.builtin, about) // a built-in ask must not soften `default: deny`
@@ -60,6 +66,8 @@ type evaluation struct {
 	acted []layerRule
 	// variables are what conditions see, made when the first one runs.
 	variables *variables
+	// doubtful lists, in a replay, the rules whose conditions read a missing value.
+	doubtful []string
 }
 
 type layerRule struct {
@@ -76,7 +84,7 @@ func (e *evaluation) applyRules(rules *Layer, about subject) (covered bool) {
 		if r.stage != about.Stage || !r.selects(about, reach) || e.excepted(r.id, about) {
 			continue
 		}
-		if holds, err := e.holds(r.when, about); err != nil {
+		if holds, err := e.holds(r, about); err != nil {
 			e.applyInDoubt(r, about, err)
 		} else if holds {
 			e.apply(r, about)
@@ -94,14 +102,19 @@ func (e *evaluation) excepted(id string, about subject) bool {
 	return slices.ContainsFunc(e.layer.exceptions, func(x exception) bool { return x.rule == id && x.match.hold(about, narrow) })
 }
 
-func (e *evaluation) holds(when *Condition, about subject) (bool, error) {
-	if when == nil {
+func (e *evaluation) holds(r *rule, about subject) (bool, error) {
+	if r.when == nil {
 		return true, nil
 	}
 	if e.variables == nil {
 		e.variables = &variables{Input: about.Input}
 	}
-	return when.holdsFor(e.variables, about.action)
+	e.variables.readGap = false
+	holds, err := r.when.holdsFor(e.variables, about.action)
+	if e.variables.readGap {
+		e.doubtful = append(e.doubtful, r.id)
+	}
+	return holds, err
 }
 
 func (e *evaluation) apply(r *rule, about subject) {

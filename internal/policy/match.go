@@ -72,8 +72,7 @@ const (
 type subject struct {
 	*Input
 	action *call.Action
-	// homes are the spellings of the user's home folder.
-	homes []string
+	homes  *homeFolders
 }
 
 func (ms matches) hold(s subject, r reach) bool {

@@ -11,6 +11,17 @@ import (
 	"github.com/toolgate/toolgate/call"
 )
 
+// homeFolders are what ~ can mean. Those that are only claimed count for restrictions alone.
+type homeFolders struct{ certain, claimed []string }
+
+// spellings returns a folder's path as given, and with its links resolved.
+func spellings(dir string) []string {
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil && resolved != dir {
+		return []string{dir, resolved}
+	}
+	return []string{dir}
+}
+
 func hasPath(a *call.Action) bool {
 	return a.Capability.OnFiles() || a.Capability == call.CredentialsAccess
 }
@@ -27,7 +38,7 @@ func (t test) fitsPath(s subject, path string, deep bool, r reach) bool {
 		}
 		switch {
 		case strings.HasPrefix(pattern, "~/"):
-			return slices.ContainsFunc(s.homes, below)
+			return slices.ContainsFunc(s.homes.certain, below) || r == wide && slices.ContainsFunc(s.homes.claimed, below)
 		case pattern[0] == '/' || hasDrive(pattern) || strings.HasPrefix(pattern, "**"):
 			return fitsGlob(pattern, path, deep, r)
 		case !strings.Contains(pattern, "/"):

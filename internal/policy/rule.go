@@ -69,6 +69,8 @@ func (r *reader) rule(v rawjson.Value) *rule {
 		question:  r.text(v.Get("question"), "question"),
 		maySet:    r.texts(v.Get("may_set"), "may_set"),
 	}
+	slices.Sort(rule.maySet)
+	rule.maySet = slices.Compact(rule.maySet)
 	if rule.match == nil {
 		rule.match = matches{nil}
 	}

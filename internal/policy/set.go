@@ -2,6 +2,7 @@ package policy
 
 import (
 	"maps"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,26 +16,37 @@ type Set struct {
 	// layers has the organisation's first, then the user's, then the project's.
 	layers  []*Layer
 	builtin *Layer
-	homes   []string
 	digest  string
+	// The organisation does not take $HOME's word, since the user sets it.
+	homes, organisationHomes homeFolders
 }
 
-// NewSet puts layers together with the built-in rules, the highest authority first.
+// NewSet puts layers together with the built-in rules, without reading any file.
 func NewSet(userHome string, layers ...*Layer) (*Set, error) {
 	builtin, err := parseBuiltin()
 	if err != nil {
 		return nil, err
 	}
-	return newSet(builtin, []string{userHome}, layers...), nil
+	set := newSet(builtin, homeFolders{certain: []string{userHome}}, &noUserPolicy)
+	for _, layer := range layers {
+		set = set.With(layer)
+	}
+	return set, nil
 }
 
-func newSet(builtin *Layer, homes []string, layers ...*Layer) *Set {
+func newSet(builtin *Layer, homes homeFolders, layers ...*Layer) *Set {
 	s := &Set{builtin: builtin, homes: homes}
 	digests := builtin.Digest
 	for _, layer := range layers {
 		if layer != nil {
 			s.layers = append(s.layers, layer)
 			digests += " " + string(layer.Authority) + "=" + layer.Digest
+		}
+	}
+	if s.layers[0].Authority == call.Organisation {
+		s.organisationHomes.claimed = homes.certain
+		if account, err := user.Current(); err == nil {
+			s.organisationHomes.certain = spellings(account.HomeDir)
 		}
 	}
 	s.digest = digestOf([]byte(digests))
@@ -76,7 +88,7 @@ func (s *Set) Keys() (all []TrustedKey) {
 	for _, layer := range s.layers {
 		for _, k := range layer.keys {
 			if rest, ok := strings.CutPrefix(k.File, "~/"); ok && layer.Authority == call.User {
-				k.File = filepath.Join(s.homes[0], rest)
+				k.File = filepath.Join(s.homes.certain[0], rest)
 			} else if k.File != "" && !filepath.IsAbs(k.File) {
 				k.File = filepath.Join(filepath.Dir(layer.Path), k.File)
 			}

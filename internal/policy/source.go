@@ -47,13 +47,14 @@ type SourceOptions struct {
 // A Source keeps policy files loaded and follows their edits. It is safe for concurrent use.
 type Source struct {
 	options SourceOptions
-	homes   []string
+	homes   homeFolders
 
-	mu           sync.RWMutex
-	builtin      *Layer
-	organisation organisation
-	user         watchedFile
-	workspaces   map[string]*workspace
+	mu            sync.RWMutex
+	builtin       *Layer
+	builtinParsed bool
+	organisation  organisation
+	user          watchedFile
+	workspaces    map[string]*workspace
 }
 
 type workspace struct {
@@ -66,21 +67,22 @@ type workspace struct {
 
 // NewSource loads the user policy. It fails if a named one is missing, or has never been valid.
 func NewSource(options SourceOptions) (*Source, error) {
-	path, err := filepath.Abs(cmp.Or(options.UserFile, filepath.Join(options.Home, UserFile)))
-	if err != nil {
-		return nil, err
-	}
-	s := &Source{
-		options: options, homes: []string{options.UserHome}, workspaces: map[string]*workspace{},
-		user: watchedFile{authority: call.User, path: path},
-	}
-	if resolved, err := filepath.EvalSymlinks(options.UserHome); err == nil && resolved != options.UserHome {
-		s.homes = append(s.homes, resolved)
-	}
+	s := newSource(options)
 	if _, err := s.userLayer(); err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+func newSource(options SourceOptions) *Source {
+	path := cmp.Or(options.UserFile, filepath.Join(options.Home, UserFile))
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	return &Source{
+		options: options, homes: homeFolders{certain: spellings(options.UserHome)}, workspaces: map[string]*workspace{},
+		user: watchedFile{authority: call.User, path: path},
+	}
 }
 
 // UserPath returns the path of the user policy, whether or not there is one.
@@ -146,8 +148,9 @@ func (s *Source) userLayer() (*Layer, error) {
 // loadBuiltin takes the built-in rules from the state folder, unless the organisation relies on
 // them: the user can write there.
 func (s *Source) loadBuiltin(organisation *Layer) (err error) {
-	if organisation != nil && organisation.builtin {
+	if organisation != nil && organisation.builtin && !s.builtinParsed {
 		s.builtin, err = parseBuiltin()
+		s.builtinParsed = err == nil
 	} else if s.builtin == nil {
 		digest := digestOf(BuiltinRules)
 		s.builtin, err = s.load(shipped, "builtin.yaml", BuiltinRules, digest, s.keptPath(shipped, digest))
@@ -173,11 +176,7 @@ type LayerStatus struct {
 // whatever state the files are in.
 func Inspect(options SourceOptions, dir string) []LayerStatus {
 	options.ReadOnly, options.Notify = true, nil
-	s := &Source{
-		options: options, workspaces: map[string]*workspace{},
-		user: watchedFile{authority: call.User, path: cmp.Or(options.UserFile, filepath.Join(options.Home, UserFile))},
-	}
-	s.user.path, _ = filepath.Abs(s.user.path) // without a working folder, the file is reported as missing
+	s := newSource(options)
 	w := s.refreshed(dir)
 	user := s.user.status()
 	if layer, err := s.userLayer(); err != nil {

@@ -39,13 +39,19 @@ type variables struct {
 	*Input
 	action *call.Action
 	built  map[string]ref.Val
+	// gaps is set in a replay, and readGap once a condition has read one of them.
+	gaps    *Gaps
+	readGap bool
 }
 
 func (*variables) Parent() interpreter.Activation { return nil }
 
 func (v *variables) ResolveName(name string) (any, bool) {
+	if v.gaps != nil && name == "args" && v.gaps.Arguments {
+		v.readGap = true
+	}
 	if name == "action" {
-		return celValues{}.NativeToValue(actionRecord(v.action)), true
+		return v.NativeToValue(actionRecord(v.action)), true
 	}
 	if v.built[name] == nil {
 		if !slices.Contains(variableNames, name) {
@@ -54,7 +60,7 @@ func (v *variables) ResolveName(name string) (any, bool) {
 		if v.built == nil {
 			v.built = map[string]ref.Val{}
 		}
-		v.built[name] = celValues{}.NativeToValue(v.build(name))
+		v.built[name] = v.NativeToValue(v.build(name))
 	}
 	return v.built[name], true
 }
@@ -100,9 +106,12 @@ func (v *variables) callRecord() record {
 	for _, f := range v.Findings {
 		findings = append(findings, string(f.Kind), string(f.Kind)+":"+f.Name)
 	}
-	command := c.Command
-	if command == "" && c.Kind == call.Shell {
+	var command any = c.Command
+	if c.Command == "" && c.Kind == call.Shell {
 		command = c.Arguments.Get("command").Text()
+	}
+	if v.gaps != nil && (v.gaps.Command || v.gaps.Arguments && c.Command == "" && c.Kind == call.Shell) {
+		command = lostText{}
 	}
 	handoff := cmp.Or(c.Handoff, &call.Handoff{Bytes: len(c.Arguments.Raw())})
 	return record{
@@ -129,19 +138,28 @@ func actionRecord(a *call.Action) record {
 	}
 }
 
+// lostText stands for a text that a recorded call no longer holds.
+type lostText struct{}
+
 // allText stands for every string in a value, one a line.
 type allText struct{ rawjson.Value }
 
-// celValues converts values one level at a time, so that a large argument costs nothing unless
-// a condition looks at it.
-type celValues struct{}
-
-func (c celValues) NativeToValue(value any) ref.Val {
+// NativeToValue converts one level at a time, so that a large argument costs nothing unless a
+// condition looks at it.
+func (v *variables) NativeToValue(value any) ref.Val {
 	switch value := value.(type) {
+	case string:
+		v.readGap = v.readGap || v.gaps != nil && v.gaps.Masked(value)
+		return types.String(value)
+	case []string:
+		return types.NewStringList(v, value)
+	case lostText:
+		v.readGap = true
+		return types.String("")
 	case record:
-		return types.NewStringInterfaceMap(c, value)
+		return types.NewStringInterfaceMap(v, value)
 	case rawjson.Value:
-		return c.fromJSON(value)
+		return v.fromJSON(value)
 	case allText:
 		var text strings.Builder
 		for _, s := range value.Strings() {
@@ -152,22 +170,22 @@ func (c celValues) NativeToValue(value any) ref.Val {
 	return types.DefaultTypeAdapter.NativeToValue(value)
 }
 
-func (c celValues) fromJSON(v rawjson.Value) ref.Val {
-	switch v.Kind() {
+func (v *variables) fromJSON(value rawjson.Value) ref.Val {
+	switch value.Kind() {
 	case rawjson.Object:
 		members := record{}
-		for name, value := range v.Members() {
-			members[name.Text()] = value
+		for name, member := range value.Members() {
+			members[name.Text()] = member
 		}
-		return types.NewStringInterfaceMap(c, members)
+		return types.NewStringInterfaceMap(v, members)
 	case rawjson.Array:
-		return types.NewDynamicList(c, slices.Collect(v.Elements()))
+		return types.NewDynamicList(v, slices.Collect(value.Elements()))
 	case rawjson.String:
-		return types.String(v.Text())
+		return v.NativeToValue(value.Text())
 	case rawjson.Bool:
-		return types.Bool(v.IsTrue())
+		return types.Bool(value.IsTrue())
 	case rawjson.Number:
-		return exactNumber(v)
+		return exactNumber(value)
 	}
 	return types.NullValue
 }
