@@ -1,0 +1,142 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/toolgate/toolgate/call"
+)
+
+// scriptProgram knows the shells, and what else runs a script.
+func scriptProgram(name string) handler {
+	switch name {
+	case "sh", "bash", "zsh", "dash", "ksh", "ash", "mksh", "fish", "csh", "tcsh":
+		return (*command).shell
+	case "eval":
+		return func(c *command) value { return c.runScript(c.join(c.args, " "), call.POSIX, c.stdin) }
+	case "source", ".":
+		return (*command).sourceFile
+	case "trap":
+		return (*command).trap
+	case "at", "batch":
+		return func(c *command) value { return c.runShell(c.stdin, nil, value{}) }
+	}
+	return nil
+}
+
+func (c *command) shell() value {
+	args := c.args
+	for len(args) > 1 && strings.HasPrefix(args[0].text, "+") {
+		if args = args[1:]; among(c.args[len(c.args)-len(args)-1].text, "+o +O") {
+			args = args[1:]
+		}
+	}
+	o := leadingOptions(args, "-o -O --rcfile --init-file")
+	operands := o.operands
+	if o.operand(0) == "-" {
+		operands = operands[1:]
+	}
+	switch {
+	case o.has("--version --help"), o.has("-n") && !o.has("-c"):
+		return unknownValue()
+	case o.has("-c --command") && len(operands) > 0:
+		return c.runShell(operands[0], operands[1:], c.stdin)
+	case len(operands) == 0 || o.has("-s"):
+		c.interactive = c.self + 1
+		return c.runShell(c.stdin, slices.Concat([]value{literal(c.name)}, operands), value{})
+	}
+	return c.runShell(c.read(operands[0]), operands, c.stdin)
+}
+
+// runShell follows a script in a new POSIX shell with the given $0, $1 and so on.
+func (c *command) runShell(script value, arguments []value, stdin value) value {
+	return c.subshell(func() value {
+		c.arguments = arguments
+		if len(arguments) == 0 {
+			c.arguments = []value{literal("sh")}
+		}
+		return c.runScript(script, call.POSIX, stdin)
+	})
+}
+
+// runScript follows a script in the current shell.
+func (c *command) runScript(script value, dialect call.Dialect, stdin value) value {
+	downloaded := c.runsDownload(script)
+	if strings.Trim(script.text, unknown+" \t\r\n") != "" {
+		return c.script(script, dialect, stdin)
+	}
+	// A script on disk is a program like any other: what it does is not seen.
+	if !script.known() && !downloaded && !c.readFromDisk(script) {
+		c.flag(call.Unresolved)
+	}
+	return stdin.consumed()
+}
+
+// runsDownload notes that a value is run as code, and reports whether it came from the network.
+func (c *command) runsDownload(code value) (downloaded bool) {
+	for _, o := range code.origins {
+		if c.actions[o.action].Capability == call.NetworkEgress {
+			c.mark(o.action, call.RunsDownload)
+			downloaded = true
+		}
+	}
+	return downloaded
+}
+
+// readFromDisk reports whether a value is the plain content of files.
+func (c *command) readFromDisk(v value) bool {
+	return len(v.origins) > 0 && !v.decoded && !slices.ContainsFunc(v.origins, func(o origin) bool {
+		return c.actions[o.action].Capability != call.FilesystemRead
+	})
+}
+
+func (c *command) sourceFile() value {
+	if len(c.args) == 0 {
+		return value{}
+	}
+	return c.runScript(c.read(c.args[0]), call.POSIX, c.stdin)
+}
+
+func (c *command) trap() value {
+	if operands := leadingOptions(c.args, "").operands; len(operands) > 1 {
+		c.show(c.subshell(func() value { return c.runScript(operands[0], call.POSIX, value{}) }))
+	}
+	return value{}
+}
+
+// writtenProgram returns the content of a program that the command itself has written.
+func (c *command) writtenProgram(name value) (value, bool) {
+	if !strings.ContainsAny(name.text, `/\`) {
+		return value{}, false
+	}
+	f, ok := c.recall(name)
+	return f.content, ok
+}
+
+// runFile follows a program that the command has written, downloaded or copied.
+func (c *command) runFile(name, content value) value {
+	words := slices.Concat([]value{name}, c.args)
+	if line, ok := strings.CutPrefix(content.text, "#!"); ok {
+		line, _, _ = strings.Cut(line, "\n")
+		return c.exec(slices.Concat(literal(line).split(" \t\r"), words))
+	}
+	if content.text == unknown && len(content.origins) == 1 && c.readFromDisk(content) { // a copy under another name
+		if original := c.actions[content.origins[0].action].Resource; handlerOf(programName(original)) != nil {
+			words[0] = literal(programName(original))
+			return c.exec(words)
+		}
+	}
+	if content.text == unknown && !content.decoded {
+		c.runsDownload(content)
+		return c.other()
+	}
+	return c.runShell(content, words, c.stdin)
+}
+
+// noteRelayedShell reports a shell whose input and output are joined to a network connection
+// by the actions from first on.
+func (a *analysis) noteRelayedShell(first int) {
+	if a.interactive > first && a.connection > first {
+		a.mark(a.connection-1, call.RemoteControl)
+	}
+}
