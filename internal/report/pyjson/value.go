@@ -2,6 +2,7 @@ package pyjson
 
 import (
 	"fmt"
+	"iter"
 	"math/big"
 	"slices"
 	"strings"
@@ -133,4 +134,18 @@ func exact(v rawjson.Value) *big.Float {
 		return new(big.Float).SetInt(integer)
 	}
 	return big.NewFloat(Float(v))
+}
+
+// Children yields an array's elements, or the values of an object's members.
+func Children(v rawjson.Value) iter.Seq[rawjson.Value] {
+	if v.Kind() != rawjson.Object {
+		return v.Elements()
+	}
+	return func(yield func(rawjson.Value) bool) {
+		for _, member := range v.Members() {
+			if !yield(member) {
+				return
+			}
+		}
+	}
 }

@@ -1,6 +1,8 @@
 package pyjson
 
 import (
+	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -10,8 +12,30 @@ import (
 	"github.com/toolgate/toolgate/rawjson"
 )
 
-// ParseYAML reads a document with the types of YAML 1.1, where an unquoted "no" is false.
-func ParseYAML(text []byte) (rawjson.Value, error) {
+// IsYAML reports whether a file's name says that it holds YAML.
+func IsYAML(name string) bool {
+	extension := strings.ToLower(filepath.Ext(name))
+	return extension == ".yaml" || extension == ".yml"
+}
+
+// ParseObject reads a file's text as one object, in YAML or else in JSON. Its errors name the file.
+func ParseObject(name string, text []byte, parseJSON func([]byte) (rawjson.Value, error)) (rawjson.Value, error) {
+	parse := parseJSON
+	if IsYAML(name) {
+		parse = parseYAML
+	}
+	v, err := parse(text)
+	if err != nil {
+		return rawjson.Value{}, fmt.Errorf("%s: %w", name, err)
+	}
+	if v.Kind() != rawjson.Object {
+		return rawjson.Value{}, fmt.Errorf("%s: the top level must be an object", name)
+	}
+	return v, nil
+}
+
+// parseYAML reads a document with the types of YAML 1.1, where an unquoted "no" is false.
+func parseYAML(text []byte) (rawjson.Value, error) {
 	document, err := textfile.ParseYAMLNode(text)
 	if err != nil {
 		return rawjson.Value{}, err

@@ -1,0 +1,92 @@
+// Package report holds what the offline reports of packages pic and ainir share: how a report is
+// written, and which places no call should reach.
+package report
+
+import (
+	"crypto/rand"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolgate/toolgate/internal/inspect/secrets"
+	"github.com/toolgate/toolgate/internal/textfile"
+	"github.com/toolgate/toolgate/rawjson"
+)
+
+// masker has a key that dies with the process, since a report may be shared with anyone.
+var masker = sync.OnceValue(func() *secrets.Masker { return secrets.NewMasker([]byte(rand.Text())) })
+
+// Mask hides the secrets in a message.
+func Mask(text string) string { return masker().Text(text) }
+
+// Encode returns a report as indented JSON, with every secret masked.
+func Encode(report any) ([]byte, error) {
+	v, err := rawjson.From(report)
+	if err != nil {
+		return nil, err
+	}
+	return Indent(v.Apply(nil, masker().JSON(v)...))
+}
+
+// Indent lays JSON out for people to read.
+func Indent(data []byte) ([]byte, error) {
+	text := jsontext.Value(data)
+	err := text.Indent(jsontext.WithIndent("  "))
+	return append(text, '\n'), err
+}
+
+// Write saves a report that only its owner can read, and makes any missing folders.
+func Write(name string, data []byte) error {
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() { // a pipe or a device
+		return os.WriteFile(name, data, 0o600)
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	return textfile.Write(name, data, 0o600)
+}
+
+// WriteJSON is [Encode] and [Write].
+func WriteJSON(name string, report any) error {
+	data, err := Encode(report)
+	if err != nil {
+		return err
+	}
+	return Write(name, data)
+}
+
+// Clear removes an earlier run's report, so that a run which fails leaves no old verdict behind.
+// A file that is no report stays, and an output that is one of the inputs is an error.
+func Clear(output string, inputs ...string) error {
+	info, err := os.Stat(output)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	for _, input := range inputs {
+		if other, err := os.Stat(input); err == nil && os.SameFile(info, other) {
+			return fmt.Errorf("%s is an input: choose another file for the report", output)
+		}
+	}
+	old, _ := textfile.ReadDocument(output)
+	if !strings.HasPrefix(old.Get("schema_version").Text(), "pic.") && !old.Get("kind").Is("AiNIRMCPToolCallEnvelope") {
+		return nil
+	}
+	return Remove(output)
+}
+
+// Remove deletes a report, if there is one. A link stays, and the report behind it is emptied.
+func Remove(name string) error {
+	info, err := os.Lstat(name)
+	switch {
+	case err != nil:
+		return nil
+	case info.Mode()&fs.ModeSymlink != 0:
+		return os.WriteFile(name, nil, 0o600)
+	}
+	return os.Remove(name)
+}
