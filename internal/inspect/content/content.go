@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/inspect/injection"
 	"github.com/toolgate/toolgate/internal/inspect/secrets"
 	"github.com/toolgate/toolgate/internal/inspect/sieve"
 	"github.com/toolgate/toolgate/rawjson"
@@ -60,11 +61,14 @@ type scanner struct {
 	report  Report
 	counts  map[call.Finding]int
 	secrets secrets.Search
+	orders  injection.Search
 }
 
 var (
-	scanners    = sync.Pool{New: func() any { return new(scanner) }}
-	sharedSieve = sync.OnceValue(func() *sieve.Sieve { return sieve.New(secrets.Cues()) })
+	scanners = sync.Pool{New: func() any {
+		return &scanner{orders: injection.Search{Sieve: sharedSieve(), FirstCue: len(secrets.Cues())}}
+	}}
+	sharedSieve = sync.OnceValue(func() *sieve.Sieve { return sieve.New(slices.Concat(secrets.Cues(), injection.Cues())) })
 )
 
 func newScanner(root rawjson.Value, as Role) *scanner {
@@ -81,7 +85,15 @@ func (s *scanner) release() {
 
 // scan adds the findings in one text, and reports whether it holds a secret.
 func (s *scanner) scan(text []byte, at rawjson.Value) bool {
-	sharedSieve().Scan(text, s.secrets.Take)
+	if s.role == Arguments || s.secrets.IsBinary() {
+		sharedSieve().Scan(text, s.secrets.Take)
+	} else {
+		s.orders.Begin(text, s.role == Descriptor)
+		sharedSieve().Scan(text, s.take)
+		for _, f := range s.orders.Finish() {
+			s.add(f, at)
+		}
+	}
 	matches := s.secrets.Finish()
 	for _, m := range matches {
 		s.add(call.Finding{Kind: call.Secret, Name: m.Kind}, at)
@@ -90,6 +102,11 @@ func (s *scanner) scan(text []byte, at rawjson.Value) bool {
 		s.add(call.Finding{Kind: call.OwnMask, Detail: "a mask stands where the real value belongs"}, at)
 	}
 	return len(matches) > 0
+}
+
+func (s *scanner) take(hit sieve.Hit) {
+	s.secrets.Take(hit)
+	s.orders.Take(hit)
 }
 
 func (s *scanner) add(f call.Finding, at rawjson.Value) {

@@ -206,6 +206,9 @@ func isExpression(text []byte, start, end int) bool {
 	if name < len(value) && strings.IndexByte("([{<.?:|/", value[name]) >= 0 && !sieve.Digit.Has(value[0]) {
 		return len(value) < 16 && sieve.Digit.Count(value) == 0 || !looksRandom(value) || sieve.Digit.Count(value[:name]) == 0 && value[name] != '/'
 	}
+	if name == len(value) && sieve.Lower.Has(value[0]) && sieve.Upper.Count(value) > 0 && sieve.Letter.At(value, name-1) && namesItself(value) {
+		return true // testP256PrivateKey
+	}
 	inList := end < len(text) && strings.IndexByte(",);", text[end]) >= 0
 	return name == len(value) && (inList || namesItself(value) && bytes.IndexByte(value, '-') < 0 && sieve.Digit.Count(value) < 2) && (len(value) < 12 || !looksRandom(value))
 }
@@ -232,7 +235,7 @@ func isKey(value []byte, p promise, how setting) bool {
 	case len(value) >= 16 && looksRandom(value):
 		return true
 	}
-	return len(value) >= 12 && digits >= 3 && !isWords(value)
+	return len(value) >= 12 && digits >= 3 && !isWords(value) && !(how == code && namesItself(value))
 }
 
 func isPassword(value []byte, how setting) bool {
@@ -241,6 +244,8 @@ func isPassword(value []byte, how setting) bool {
 	case bytes.ContainsAny(value, " \t\n"):
 		return how == quoted && isPassphrase(value)
 	case bytes.ContainsFunc(value, func(r rune) bool { return r >= 0x2e80 }): // a label in Chinese, Japanese or Korean
+		return false
+	case bytes.HasPrefix(value, []byte(`\u`)), how == code && bytes.HasPrefix(value, []byte("0x")) && len(value) <= 18:
 		return false
 	case letters == 0:
 		return how != code && digits == len(value) && len(value) >= 8

@@ -3,6 +3,7 @@ package secrets
 import (
 	"bytes"
 	"encoding/base64"
+	"unicode/utf8"
 
 	"github.com/toolgate/toolgate/internal/inspect/sieve"
 	"github.com/toolgate/toolgate/rawjson"
@@ -20,7 +21,7 @@ type documentState struct {
 
 // minPayload is the length from which base64 that is not text counts as binary data. Anything
 // shorter may be a token that only looks like base64.
-const minPayload = 64
+const minPayload = 512
 
 // BeginValue starts on a JSON string, with its member's name if it has one, and returns the text
 // to sieve: the content, the decoded content of a base64 payload, or nothing for binary data.
@@ -34,7 +35,7 @@ func (s *Search) BeginValue(name, value rawjson.Value) []byte {
 	case "value", "Value":
 		member, d.label = d.label.TextBytes(&d.nameScratch), rawjson.Value{}
 	case "data", "blob", "bytes", "raw", "content":
-		text, d.payload = openPayload(text, string(member) == "blob")
+		text, d.payload = openPayload(text)
 	}
 	s.Begin(text)
 	if len(text) < minPassword || len(text) > maxValue {
@@ -49,23 +50,19 @@ func (s *Search) BeginValue(name, value rawjson.Value) []byte {
 }
 
 // openPayload returns what a member that may hold base64 should be searched as.
-func openPayload(text []byte, certain bool) (content []byte, decoded bool) {
-	if len(text) < sieve.MinRun || !sieve.Base64.All(text[:sieve.MinRun]) {
-		return text, false
-	}
-	content, err := base64.StdEncoding.AppendDecode(nil, text)
-	switch {
-	case err != nil:
-		return text, false
-	case certain || !bytes.ContainsFunc(content[:min(len(content), 12)], isBinary):
-		return content, true
-	case len(text) >= minPayload:
+func openPayload(text []byte) (content []byte, decoded bool) {
+	if sieve.StartsAsText(text) {
+		if content, err := base64.StdEncoding.AppendDecode(nil, text); err == nil {
+			return content, true
+		}
+	} else if len(text) >= minPayload && sieve.Base64.All(bytes.TrimRight(text, "=")) {
 		return nil, false
 	}
 	return text, false
 }
 
-func isBinary(r rune) bool { return r == '\uFFFD' || r < '\t' }
+// IsBinary reports whether BeginValue returned a payload that only starts as text, such as a PDF.
+func (s *Search) IsBinary() bool { return s.document.payload && !utf8.Valid(s.text) }
 
 // Edit returns the edit that masks what Finish found in the string given to BeginValue.
 func (s *Search) Edit(m *Masker) rawjson.Edit {

@@ -61,6 +61,7 @@ const (
 	checkEscapes
 	checkMask
 	checkSignature
+	checkCutToken
 )
 
 var cueTable = sync.OnceValues(func() (words []string, checks []check) {
@@ -80,6 +81,7 @@ var cueTable = sync.OnceValues(func() (words []string, checks []check) {
 		{[]string{"[redacted:"}, checkMask},
 		{[]string{"&sig=", "?sig=", "-signature="}, checkSignature},
 		{[]string{"://"}, checkURL},
+		{[]string{"ghp_"}, checkCutToken},
 	} {
 		for _, word := range c.words {
 			for _, whole := range lengthened(word) {
@@ -90,11 +92,17 @@ var cueTable = sync.OnceValues(func() (words []string, checks []check) {
 	return words, checks
 })
 
-// lengthened spells out the neighbours of the two cues that are too short for a sieve.
+// lengthened spells out the neighbours of the cues that are too short for a sieve.
 func lengthened(word string) []string {
 	switch word {
 	case "-key":
 		return []string{"-key=", "-key:", "-key ", `-key"`, `-key'`, `-key\`}
+	case "ghp_":
+		var words []string
+		for _, next := range "abcdefghijklmnopqrstuvwxyz0123456789" {
+			words = append(words, word+string(next))
+		}
+		return words
 	case "://":
 		// The last two letters of the schemes that carry passwords.
 		return []string{
@@ -161,6 +169,8 @@ func (s *Search) Take(hit sieve.Hit) {
 		s.commandPassword(hit.End, " -p")
 	case checkSignature:
 		s.urlSignature(hit.End)
+	case checkCutToken:
+		s.cutToken(hit.Start)
 	case checkEscapes:
 		s.escaped = true
 	case checkMask:

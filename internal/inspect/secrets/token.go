@@ -85,6 +85,17 @@ func (s *Search) token(at int, p prefix) (end int, ok bool) {
 	return end, true
 }
 
+// cutToken finds a GitHub token that is too short to make a run, or is glued to a word before it.
+// No ordinary name has this prefix.
+func (s *Search) cutToken(start int) {
+	const shortest = 12
+	from := start + len("ghp_")
+	end := alnum.End(s.text, from)
+	if body := s.text[from:end]; s.text[start] == 'g' && len(body) >= shortest && sieve.Digit.Count(body) > 0 && !isFiller(body) {
+		s.add(start, end, "github-token")
+	}
+}
+
 func afterPadding(text []byte, end int, body sieve.Class) int {
 	for end < len(text) && text[end] == '=' {
 		end = body.End(text, end+1)

@@ -14,7 +14,7 @@ const (
 // DecodeText decodes the base64, of either alphabet and on one or more lines, that starts at
 // start. It returns nil unless the first bytes that it stands for are readable text.
 func DecodeText(text []byte, start int) (decoded []byte, end int) {
-	if !startsAsText(text[start:]) {
+	if !StartsAsText(text[start:]) {
 		return nil, start
 	}
 	var digits []byte
@@ -33,7 +33,8 @@ func DecodeText(text []byte, start int) (decoded []byte, end int) {
 	return decoded, end
 }
 
-func startsAsText(text []byte) bool {
+// StartsAsText reports whether text starts with base64 whose first bytes are readable text.
+func StartsAsText(text []byte) bool {
 	var digits [32]byte
 	var head [24]byte
 	n := anyBase64.End(text[:min(len(text), len(digits))], 0) &^ 3
