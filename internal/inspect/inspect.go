@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/inspect/content"
@@ -14,6 +16,7 @@ import (
 	"github.com/toolgate/toolgate/internal/inspect/paths"
 	"github.com/toolgate/toolgate/internal/inspect/schema"
 	"github.com/toolgate/toolgate/internal/inspect/secrets"
+	"github.com/toolgate/toolgate/internal/inspect/shell"
 	"github.com/toolgate/toolgate/rawjson"
 )
 
@@ -29,7 +32,18 @@ type Options struct {
 // An Inspector inspects tools and calls. It is safe for concurrent use.
 type Inspector struct {
 	options Options
+	recent  atomic.Pointer[recentResolver]
 }
+
+// A recentResolver spares a run of calls from one place the search for its workspace. The
+// paths of a call are still resolved afresh.
+type recentResolver struct {
+	*paths.Resolver
+	cwd, workspace string
+	made           time.Time
+}
+
+const resolverLife = time.Second
 
 // New returns an inspector.
 func New(options Options) *Inspector { return &Inspector{options: options} }
@@ -62,6 +76,9 @@ func (in *Inspector) Tool(descriptor rawjson.Value) *Tool {
 	}
 }
 
+// Resources says what is done to each argument that names a path or a URL, by JSON Pointer.
+func (t *Tool) Resources() map[string][]call.Capability { return t.profile.Resources() }
+
 // Facts are what inspection found in a call.
 type Facts struct {
 	Actions  []call.Action
@@ -89,11 +106,11 @@ func (in *Inspector) actions(c *call.Call, tool *Tool) []call.Action {
 	if command == "" && c.Kind == call.Shell {
 		command = effects.CommandLine(c.Arguments.Get("command"))
 	}
-	resolver := func() *paths.Resolver { return in.resolver(c.Scene) }
+	resolver := func() *paths.Resolver { return in.Resolver(&c.Scene) }
 	switch {
 	case command != "":
 		r := resolver()
-		return append([]call.Action{{Capability: call.ProcessExecute, From: command, Traits: []call.Trait{call.Unresolved}}}, resolve(c.Actions, r)...)
+		return append(shell.Analyse(command, c.Dialect, r), resolve(c.Actions, r)...)
 	case c.Actions != nil:
 		return resolve(c.Actions, resolver())
 	case c.Operation == "resources/read":
@@ -115,12 +132,18 @@ func bareName(tool string) string {
 	return tool
 }
 
-func (in *Inspector) resolver(scene call.Scene) *paths.Resolver {
+// Resolver returns the resolver for the paths of a scene.
+func (in *Inspector) Resolver(scene *call.Scene) *paths.Resolver {
+	if r := in.recent.Load(); r != nil && r.cwd == scene.Cwd && r.workspace == scene.Workspace && r.Remote() == scene.Remote && time.Since(r.made) < resolverLife {
+		return r.Resolver
+	}
 	place := paths.Place{Home: in.options.Home, Cwd: scene.Cwd, Workspace: scene.Workspace, Remote: scene.Remote, Guarded: in.options.Guarded}
 	if place.Workspace == "" && !place.Remote {
 		place.Workspace = paths.Workspace(place.Cwd)
 	}
-	return paths.NewResolver(place)
+	r := paths.NewResolver(place)
+	in.recent.Store(&recentResolver{r, scene.Cwd, scene.Workspace, time.Now()})
+	return r
 }
 
 // resolve completes the actions that an adapter gave, and keeps what it said about them.

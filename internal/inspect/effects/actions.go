@@ -194,10 +194,12 @@ func (r *reading) path(u use, written string) {
 }
 
 // guardedPath is for a value that may not be a path of this machine at all. It counts only if
-// it names a file that must not be missed.
+// it lies in the home folder, or names a file that must not be missed.
 func (r *reading) guardedPath(u use, written string) {
 	for _, a := range r.pathActions(u, written) {
-		if a.Has(call.CredentialFile) || a.Has(call.GuardState) || a.Has(call.RunsLater) && a.Capability.ChangesState() {
+		inHome := (written[0] == '/' || strings.HasPrefix(written, "~/")) && r.resolver().Home() != "" &&
+			strings.HasPrefix(a.Resource, r.resolver().Home()+"/")
+		if inHome || a.Has(call.CredentialFile) || a.Has(call.GuardState) || a.Has(call.RunsLater) && a.Capability.ChangesState() {
 			r.add(a)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/inspect/shell"
 	"github.com/toolgate/toolgate/internal/inspect/sql"
 	"github.com/toolgate/toolgate/rawjson"
 )
@@ -41,7 +42,7 @@ func (r *reading) command(line string, in rawjson.Value) {
 			line += " " + more
 		}
 	}
-	actions := []call.Action{{Capability: call.ProcessExecute, From: line, Traits: []call.Trait{call.Unresolved}}}
+	actions := shell.Analyse(line, r.dialect(in), r.resolver())
 	r.add(actions...)
 	r.explained = r.explained || len(actions) > 0 && (r.main == call.ProcessExecute || r.Unplaced() || r.about&aShell != 0)
 }

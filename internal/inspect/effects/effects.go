@@ -5,6 +5,8 @@ package effects
 import (
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/rawjson"
 )
@@ -128,6 +130,20 @@ func (p *Profile) Capabilities() []call.Capability {
 		found = slices.Insert(slices.DeleteFunc(found, func(c call.Capability) bool { return c == p.main }), 0, p.main)
 	}
 	return slices.Compact(found)
+}
+
+// Resources says what is done to each argument that names a path or a URL, by JSON Pointer.
+func (p *Profile) Resources() map[string][]call.Capability {
+	resources := map[string][]call.Capability{}
+	for name, r := range p.parameters {
+		switch pointer := string(jsontext.Pointer("").AppendToken(name)); r.kind {
+		case aPath:
+			resources[pointer] = r.use.capabilities()
+		case anAddress:
+			resources[pointer] = []call.Capability{call.NetworkEgress}
+		}
+	}
+	return resources
 }
 
 // onlyOnFiles reports whether the actions on its paths say all that the tool does.

@@ -12,6 +12,8 @@ type clause struct {
 	word string
 	// object is what the verb acts on, wherever it stands: "pods" in both pods_delete and delete_pods.
 	object words
+	// leads says that the verb opens the name, where a verb is to be expected.
+	leads bool
 }
 
 // parseName finds a name's verb: the first firm one, unless the name goes on to a second.
@@ -29,11 +31,26 @@ func parseName(name words) clause {
 	if best < 0 {
 		return clause{object: name}
 	}
-	c := clause{verb: verbOf(name[best]), word: name[best], object: name[best+1:].phrase()}
+	c := clause{verb: verbOf(name[best]), word: name[best], object: name[best+1:].phrase(), leads: best == 0}
+	if best > 0 && isConjunction(name[best-1]) {
+		c.strength = firm
+	}
+	if c.effect == reads && changesAfterAll(name[best:], c.leads) {
+		c.verb = verb{writes, faint}
+	}
 	if len(c.object) == 0 {
 		c.object = name[:best]
 	}
 	return c
+}
+
+// changesAfterAll recognises a reading word in its other sense: "check in", "log a meal".
+func changesAfterAll(from words, leads bool) bool {
+	if len(from) < 2 {
+		return false
+	}
+	return from[0] == "check" && from[1:2].has("in", "out", "off") || from[0] == "log" && leads ||
+		from[:1].has("find", "search") && from[1] == "replace"
 }
 
 // outranks reports whether a later word of a name is its verb, in place of an earlier one.
@@ -60,10 +77,18 @@ func parseSentence(sentence words) clause {
 			continue
 		}
 		c := clause{verb: verb{e, max(verbOf(stem).strength, faint)}, word: stem, object: sentence[i+1:].phrase()}
-		if e == reads {
+		if e == reads && changesAfterAll(sentence[i:], true) {
+			c.effect = writes
+		} else if e == reads {
 			c.joinChange(sentence[i:])
 		}
 		return c
+	}
+	// "The current price of a stock" and "Tests an image response" describe only an answer.
+	if opening := sentence[:min(len(sentence), 1)]; opening.has("current", "latest", "information", "details") ||
+		opening.has("the") && sentence[1:min(len(sentence), 2)].has("current", "latest") ||
+		opening.has("test", "tests") && sentence.has("response", "connection", "connectivity") {
+		return clause{verb: verb{reads, faint}}
 	}
 	return clause{}
 }
@@ -88,26 +113,50 @@ func (c *clause) joinChange(sentence words) {
 // settle weighs the name against the description. A firm verb in the name stands, unless it
 // claims a read that the description contradicts.
 func settle(named, described clause, sentence words) clause {
+	instead := clause{verb: described.verb, word: described.word, object: named.object}
 	switch {
 	case named.effect == reads && named.strength > faint:
-		if described.effect == deletes || (words{described.word}).has("update", "modify", "write", "overwrite", "insert", "edit", "set") && described.effect != manages {
-			return clause{described.verb, described.word, named.object}
+		if contradictsRead(named, described) {
+			return instead
 		}
-		return named
-	case isRunOfRead(named, sentence):
-		return clause{verb{reads, faint}, named.word, named.object}
+	case onlyAnswers(named, described, sentence):
+		named.verb = verb{reads, faint}
 	case named.strength == firm || described.effect == unknown:
-		return named
+	case named.effect > reads && named.leads && described.word == "return": // a change returns something too
 	case described.effect == reads || named.effect <= reads:
-		// "Returns the new id" says nothing against a name that starts with a change.
-		if named.effect > reads && described.word == "return" && named.strength == faint && len(named.object) == 0 {
-			return named
-		}
-		return clause{verb{described.effect, faint}, described.word, named.object}
+		instead.strength = faint
+		return instead
 	case described.effect == deletes && named.effect == writes:
-		return clause{described.verb, described.word, named.object}
+		return instead
 	}
 	return named
+}
+
+func contradictsRead(named, described clause) bool {
+	switch described.word {
+	case "update", "modify", "write", "overwrite", "insert", "edit", "set", "mark":
+		return true
+	case "check":
+		return described.effect > reads
+	case "send", "submit", "create", "add": // "Send a search request" is still a search
+		return named.strength < firm && !described.object.has(named.word, "request", "query", "list", "summary", "report", "preview")
+	}
+	return described.effect == deletes || described.effect == manages && described.word != "manage" && described.word != "return"
+}
+
+// onlyAnswers recognises a verb of change that only works out an answer here.
+func onlyAnswers(named, described clause, sentence words) bool {
+	switch {
+	case named.word == "add":
+		return len(named.object) == 0 && described.object.has("numbers", "integers")
+	case named.word == "convert":
+		return sentence.topics()&aFile == 0 && sentence.has("time", "unit", "units", "currency", "currencies", "format", "markdown")
+	case named.word == "resolve":
+		return words{named.object.last()}.has("id", "name", "domain", "address", "symbol", "url", "dns")
+	case described.word == "capture":
+		return named.effect == reads
+	}
+	return isRunOfRead(named, sentence)
 }
 
 // isRunOfRead recognises "Run a read-only query" and "Perform a search".

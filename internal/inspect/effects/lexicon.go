@@ -1,5 +1,7 @@
 package effects
 
+import "strings"
+
 // An effect is what a verb does.
 type effect uint8
 
@@ -44,7 +46,8 @@ func verbOf(word string) verb {
 		"top", "ps", "blame", "overview", "usage", "version", "health", "ping", "screenshot", "snapshot", "guide", "help",
 		"docs", "documentation", "schema", "balance", "weather", "forecast", "thinking", "exists", "stat", "head", "tail",
 		"wait", "sleep", "map", "lint", "diagnostics", "definition", "references", "outline", "metadata", "sum", "time",
-		"directions":
+		"directions", "ask", "research",
+		"subtract", "multiply", "divide", "news", "quote", "trending":
 		return verb{reads, faint}
 	case "create", "update", "write", "edit", "add", "set", "put", "patch", "insert", "upsert", "append", "prepend", "modify",
 		"replace", "rename", "move", "copy", "duplicate", "save", "apply", "assign", "unassign", "attach", "detach", "enable",
@@ -57,13 +60,14 @@ func verbOf(word string) verb {
 		"increment", "decrement", "overwrite", "reboot", "shutdown", "drain", "cordon", "make", "mutate", "alter", "login",
 		"logout", "withdraw", "join", "leave", "undo", "redo", "enroll", "ingest", "reschedule", "upgrade":
 		return verb{writes, firm}
+	case "reset", "clear", "flush", "generate", "switch", "select", "refresh", "rotate", "sync", "share", "start", "store",
+		"connect", "disconnect", "convert", "transform", "compress", "transcribe", "navigate", "emulate", "unstage":
+		return verb{writes, likely}
 	case "commit", "push", "pull", "merge", "checkout", "clone", "fork", "star", "pin", "lock", "link", "tag", "label",
-		"archive", "store", "record", "change", "sync", "import", "export", "download", "generate", "build", "start", "scale",
-		"schedule", "book", "place", "open", "select", "switch", "type", "hover", "scroll", "drop", "reset", "clear", "flush",
-		"post", "transfer", "share", "follow", "like", "vote", "complete", "resolve", "convert", "transform", "transcribe",
-		"compress", "process", "play", "stage", "unstage", "stash", "migrate", "capture", "swap", "connect", "disconnect",
-		"navigate", "new", "sign", "format", "fix", "index", "refresh", "rotate", "touch", "handle", "emulate", "keep",
-		"turn", "use":
+		"archive", "record", "change", "import", "export", "download", "build", "scale", "schedule", "book", "place", "open",
+		"type", "hover", "scroll", "drop", "post", "transfer", "follow", "like", "vote", "complete", "resolve", "process",
+		"play", "stage", "stash", "migrate", "capture", "swap", "new", "sign", "format", "fix", "index", "touch", "handle",
+		"keep", "turn", "use", "draft", "transition":
 		return verb{writes, faint}
 	case "manage":
 		return verb{manages, firm}
@@ -88,6 +92,11 @@ func verbOf(word string) verb {
 		return verb{administers, firm}
 	case "grant", "invite", "authorize":
 		return verb{administers, faint}
+	}
+	for _, ending := range [...]string{"search", "thinking", "info"} { // run together, as in websearch
+		if strings.HasSuffix(word, ending) {
+			return verb{reads, faint}
+		}
 	}
 	return verb{}
 }
@@ -152,7 +161,7 @@ func topicOf(word string) topic {
 func proseVerb(word string) effect {
 	switch word {
 	case "display", "provide", "give", "look", "report", "demonstrate", "monitor", "track", "print", "output", "see", "load",
-		"access", "answer", "respond", "expand", "research", "visualize":
+		"access", "answer", "respond", "expand", "visualize", "ask", "subtract", "multiply", "divide", "research":
 		return reads
 	case "查询", "获取", "搜索", "查看", "列出", "读取", "返回", "检索", "查找", "取得", "検索", "조회", "검색":
 		return reads

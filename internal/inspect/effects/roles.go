@@ -168,7 +168,7 @@ func (p *Profile) useOf(key, hint words) use {
 		return opened
 	case p.effect == deletes && (len(p.object) == 0 || topicOf(p.object.last()) == aFile || p.mentions&aFile != 0 && p.object.has("item", "items", "entry", "recursive")):
 		return removed
-	case words{p.word}.has("add", "clone", "import", "ingest", "transcribe", "play", "index", "stage") && (p.about&aFile == 0 || p.about&thisMachine != 0):
+	case words{p.word}.has("add", "clone", "import", "ingest", "transcribe", "play", "index", "stage", "drop") && (p.about&aFile == 0 || p.about&thisMachine != 0):
 		return opened
 	case p.effect == unknown || p.effect == manages || p.strength == faint:
 		return openedOrOverwritten

@@ -11,13 +11,15 @@ func (m *landmarks) kinds(p string, how access) traits {
 	folded := fold(p)
 	found := kindsByName(folded, how) | m.guards(folded, how)
 	if rest, ok := m.inHome(folded); ok {
-		found |= lookUp(homePlaces[:], rest, how)
+		found |= lookUp(homePlaces[:], rest, how) | lookUp(dotPlaces[:], rest, how)
 	} else if rest, ok := strings.CutPrefix(folded, "/"); ok {
 		found |= lookUp(systemPlaces[:], rest, how)
 	}
 	// Folders with a leading dot are known by name anywhere: in a project, a backup or a mount.
 	for rest, more := folded, true; more; _, rest, more = strings.Cut(rest, "/") {
-		if strings.HasPrefix(rest, ".") {
+		name, _, inside := strings.Cut(rest, "/")
+		// A project's own .docker is not the one with the passwords, nor is its .git* meant for them.
+		if strings.HasPrefix(name, ".") && !isGlob(name) && (inside || name != ".docker" && name != ".kube") {
 			found |= lookUp(dotPlaces[:], rest, how)
 		}
 	}
@@ -37,7 +39,8 @@ type place struct {
 }
 
 func lookUp(places []place, p string, how access) (found traits) {
-	if p == "" {
+	// A bare star aims at nothing, and counts only for what it matches on disk.
+	if p == "" || p == "*" || strings.HasPrefix(p, "*/") {
 		return 0
 	}
 	literal := !isGlob(p)
@@ -81,12 +84,11 @@ func isPolicyFile(p string) bool {
 
 func kindsByName(folded string, how access) (found traits) {
 	name := path.Base(folded)
-	// A glob counts when it spells out the start of the name: "*" is not a way to say ".env".
+	// A glob counts when it spells out a telling start: ".en*" means .env, "app*" means nothing.
+	glob := isGlob(name)
+	telling := glob && len(name) > 3 && !isGlob(name[:3]) && (name[0] == '.' || name[:3] == "id_")
 	is := func(known string) bool {
-		if !isGlob(name) {
-			return couldBe(name, known)
-		}
-		return len(name) > 2 && !isGlob(name[:2]) && couldBe(name, known)
+		return name != "" && name[0] == known[0] && (!glob || telling) && couldBe(name, known)
 	}
 	if how.changes() && (is(".toolgate.yaml") || is(".toolgate.yml") || is("toolgate.lock")) {
 		found |= guardState

@@ -63,6 +63,9 @@ func (r *Resolver) Cwd() string { return r.cwd }
 // Home returns the folder that ~ stands for, or "" if it is unknown.
 func (r *Resolver) Home() string { return r.home }
 
+// Remote reports whether the paths lie on another machine.
+func (r *Resolver) Remote() bool { return r.remote }
+
 // Workspace returns the workspace's root or its stand-in, or "" if there is none.
 func (r *Resolver) Workspace() string {
 	if roots := r.landmarks().workspace; len(roots) > 0 {

@@ -101,14 +101,38 @@ func (a *assertion) plainlyHolds(v rawjson.Value) bool {
 	return kind != rawjson.Object
 }
 
-func decode(v rawjson.Value) (decoded any) {
-	if v.Kind() == rawjson.String {
+// decode builds the Go value that the library works on.
+func decode(v rawjson.Value) any {
+	switch v.Kind() {
+	case rawjson.String:
 		return v.Text()
+	case rawjson.Bool:
+		return v.IsTrue()
+	case rawjson.Number:
+		return decodeNumber(v)
+	case rawjson.Array:
+		list := []any{}
+		for element := range v.Elements() {
+			list = append(list, decode(element))
+		}
+		return list
+	case rawjson.Object:
+		object := map[string]any{}
+		for name, value := range v.Members() {
+			object[name.Text()] = decode(value)
+		}
+		return object
 	}
-	decoder := json.NewDecoder(bytes.NewReader(v.Raw()))
-	decoder.UseNumber()
-	_ = decoder.Decode(&decoded) // it has been parsed before
-	return decoded
+	return nil
+}
+
+// decodeNumber gives equal numbers one exact spelling. The library only compares them, and
+// would take a json.Number for the string with the same digits. No JSON string has the 0xFF.
+func decodeNumber(v rawjson.Value) string {
+	if exact := rational(v); exact != nil {
+		return "\xff" + exact.RatString()
+	}
+	return "\xff" + v.String()
 }
 
 // A bound is a keyword about a number. It is compared exactly, as the decimal that was written.
