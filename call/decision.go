@@ -76,8 +76,13 @@ type Ruling struct {
 	Observed bool `json:"observed,omitempty"`
 }
 
-// ProductionRule is the id under which the production profile asks for a second person.
-const ProductionRule = "production.second-person"
+// The ids of two rulings that adapters and approvers treat specially.
+const (
+	// ProductionRule is the production profile asking for a second person.
+	ProductionRule = "profile.production"
+	// FaultRule is the denial of a call that could not be judged or recorded.
+	FaultRule = "integrity.fault"
+)
 
 // NeedsSecondPerson reports whether the person who runs the agent cannot answer this ask.
 func (r *Ruling) NeedsSecondPerson() bool { return len(r.Approvers) > 0 || r.Rule == ProductionRule }

@@ -16,6 +16,7 @@ import (
 const (
 	warningLasts     = 30 * time.Minute
 	destinationLasts = 7 * 24 * time.Hour
+	destinationSpace = "session-destination"
 	maxRemembered    = 4096
 )
 
@@ -102,15 +103,15 @@ func (t *Tracker) Mark(ctx context.Context, c *call.Call, actions []call.Action)
 
 // Remember notes where a call that goes on is sending. After a warning only a person's yes makes
 // a place known: otherwise a harmless fetch would open the way for data to follow it.
-func (t *Tracker) Remember(ctx context.Context, c *call.Call, d *call.Decision) error {
-	for i := range d.Actions {
-		a := &d.Actions[i]
-		if !a.Has(call.NewDestination) || a.Has(call.AfterInjection) && d.Approval == nil {
+func (t *Tracker) Remember(ctx context.Context, c *call.Call, actions []call.Action, approved bool) error {
+	for i := range actions {
+		a := &actions[i]
+		if !a.Has(call.NewDestination) || a.Has(call.AfterInjection) && !approved {
 			continue
 		}
 		if key := destination(c, a); key != "" {
 			call.Yield(ctx)
-			if err := t.records.Put(ctx, "session-destination", key, nil, time.Now().Add(destinationLasts)); err != nil {
+			if err := t.records.Put(ctx, destinationSpace, key, nil, time.Now().Add(destinationLasts)); err != nil {
 				return err
 			}
 		}
@@ -125,7 +126,7 @@ func (t *Tracker) knows(ctx context.Context, key string) bool {
 	if known || key == "" {
 		return known
 	}
-	if _, err := t.records.Get(ctx, "session-destination", key); err != nil {
+	if _, err := t.records.Get(ctx, destinationSpace, key); err != nil {
 		return false
 	}
 	t.mu.Lock()
