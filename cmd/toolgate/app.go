@@ -15,14 +15,15 @@ import (
 
 // An app holds the flags that every command shares.
 type app struct {
-	policy, store string
-	json, yes     bool
+	policy, store, lock string
+	json, yes           bool
 }
 
 func (a *app) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.policy, "policy", "", "the user policy `file` (default $TOOLGATE_POLICY, then policy.yaml in the state folder)")
 	flags.StringVar(&a.store, "store", "", "a PostgreSQL `URL` in place of the embedded store (default $TOOLGATE_STORE)")
+	flags.StringVar(&a.lock, "lock", "", "the review `file` (default $TOOLGATE_LOCK, then toolgate.lock in the workspace or the state folder)")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	flags.BoolVarP(&a.yes, "yes", "y", false, "do not ask for confirmation")
 }

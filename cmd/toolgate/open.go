@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/pipeline"
+	"github.com/toolgate/toolgate/internal/terminal"
+)
+
+func (a *app) options() pipeline.Options {
+	return pipeline.Options{Policy: a.policy, Store: a.store, Lock: a.lock, Notify: notify}
+}
+
+func notify(message string) { fmt.Fprintln(os.Stderr, "toolgate:", terminal.Text(message)) }
+
+func (a *app) open() (*pipeline.Pipeline, error) { return pipeline.Open(a.options()) }
+
+// openDry opens a pipeline that records and creates nothing.
+func (a *app) openDry() (*pipeline.Pipeline, error) {
+	options := a.options()
+	options.Dry = true
+	return pipeline.Open(options)
+}
+
+// with runs a command's work on a pipeline, and closes it.
+func (a *app) with(work func(*pipeline.Pipeline) error) error {
+	p, err := a.open()
+	if err != nil {
+		return err
+	}
+	if err := work(p); err != nil {
+		_ = p.Close() // the first error is the one that explains
+		return err
+	}
+	return p.Close()
+}
+
+// A closingGate is a gate that must be closed before the process ends.
+type closingGate interface {
+	call.Gate
+	Close() error
+}
+
+// gate opens what `hook` and `run` send their calls to.
+func (a *app) gate() (closingGate, error) {
+	p, err := a.open()
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
