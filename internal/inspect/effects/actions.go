@@ -35,6 +35,10 @@ func (p *Profile) selected(arguments rawjson.Value) *Profile {
 		if choice == "" || len(choice) > maxName || strings.ContainsAny(choice, " /") {
 			continue
 		}
+		// An editor's "command" is a choice. Anyone else's is a program, such as rm.
+		if name == "command" && p.parameters[name].kind != aSelector && (!arguments.Get("path").Exists() || arguments.Get("args").Exists()) {
+			continue
+		}
 		picked := parseName(split(choice))
 		// Only a declared choice makes a read of a tool that could do more.
 		if picked.effect == unknown || picked.effect == reads && (!general || p.parameters[name].kind != aSelector) || !general && p.effect != reads {
@@ -150,17 +154,26 @@ func (r *reading) text(as role, value, in rawjson.Value) {
 
 // locator judges a path or a URL by what it is, whatever the argument is called.
 func (r *reading) locator(as role, written string) {
-	written = strings.TrimSpace(written)
+	if trimmed := strings.TrimSpace(written); trimmed != written {
+		if as.kind == aPath { // some servers trim a path, and some do not
+			r.path(as.use, written)
+		}
+		written = trimmed
+	}
 	scheme, _, hasScheme := strings.Cut(written[:min(len(written), 24)], "://")
 	isFile := paths.IsFileURL(written)
 	switch {
-	case written == "" || strings.HasPrefix(written, "data:") || strings.HasPrefix(written, "about:"):
+	case written == "":
+	case strings.HasPrefix(written, "data:") || strings.HasPrefix(written, "about:"):
+		if as.kind == aPath && strings.Contains(written, "..") {
+			r.path(as.use, written)
+		}
 	case isFile && as.kind != aPath:
 		r.path(opened, written)
 		if as.use != opened && r.about&aFile != 0 {
 			r.path(as.use, written)
 		}
-	case strings.HasPrefix(written, "view-source:"):
+	case strings.HasPrefix(written, "view-source:") && as.kind != aPath:
 		r.locator(as, strings.ReplaceAll(written, "view-source:", ""))
 	case hasScheme && !isFile && isNetworkScheme(scheme):
 		r.add(paths.Egress(written))

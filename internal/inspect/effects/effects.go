@@ -116,7 +116,7 @@ func (p *Profile) Capabilities() []call.Capability {
 	for _, r := range p.parameters {
 		onFiles = onFiles || r.kind == aPath
 		switch {
-		case r.kind == aPath && !(r.use == overwritten && p.effect == reads): // saving a result is optional
+		case r.kind == aPath && (r.use != overwritten || p.effect != reads): // saving a result is optional
 			found = append(found, r.use.capabilities()...)
 		case r.kind == anAddress:
 			found = append(found, call.NetworkEgress)

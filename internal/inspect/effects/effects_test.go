@@ -83,6 +83,15 @@ func TestDescriptions(t *testing.T) {
 		{"status", "Set the status of the user", true},
 		{"next_task", "Get the next task and mark it as started", true},
 		{"check_item", "Check off an item, marking it as done", true},
+		{"load_data", "Load a CSV file into a table", true},
+		{"track_event", "Track an analytics event", true},
+		{"return_order", "Return an order for a refund", true},
+		{"mysql_query", "Run SQL queries against the database", true},
+		{"graphql_query", "Run any GraphQL query or mutation", true},
+		{"execute_query", "Execute a SELECT query on the database", false},
+		{"config", "View or change settings", true},
+		{"view_share", "Share a view with a teammate", true},
+		{"extract_archive", "Extract a zip archive to a directory", true},
 		{"widget", "A widget.", true},
 	} {
 		got := effects.Infer(describe(c.name, c.description, "")).Capabilities()

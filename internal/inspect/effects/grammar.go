@@ -2,6 +2,7 @@ package effects
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/toolgate/toolgate/call"
 )
@@ -50,7 +51,7 @@ func changesAfterAll(from words, leads bool) bool {
 		return false
 	}
 	return from[0] == "check" && from[1:2].has("in", "out", "off") || from[0] == "log" && leads ||
-		from[:1].has("find", "search") && from[1] == "replace"
+		from[:1].has("find", "search") && from[1] == "replace" || from[0] == "extract" && from.has("archive", "zip", "tar")
 }
 
 // outranks reports whether a later word of a name is its verb, in place of an earlier one.
@@ -73,7 +74,7 @@ const maxLeadIn = 8
 func parseSentence(sentence words) clause {
 	for i, word := range sentence[:min(len(sentence), maxLeadIn)] {
 		stem, e := inflected(word)
-		if e == unknown || stem == "use" || i > 0 && !opensClause(sentence[i-1]) && verbOf(stem).strength == faint && stem == word {
+		if e == unknown || stem == "use" || i > 0 && !opensClause(sentence[i-1]) && isNounLike(word, stem) {
 			continue
 		}
 		c := clause{verb: verb{e, max(verbOf(stem).strength, faint)}, word: stem, object: sentence[i+1:].phrase()}
@@ -93,6 +94,10 @@ func parseSentence(sentence words) clause {
 	return clause{}
 }
 
+func isNounLike(word, stem string) bool {
+	return word == stem && verbOf(stem).strength == faint || strings.HasSuffix(word, "ing")
+}
+
 func opensClause(word string) bool {
 	return isConjunction(word) || words{word}.has("to", "will", "can", "tool", "you", "for")
 }
@@ -103,7 +108,7 @@ func (c *clause) joinChange(sentence words) {
 		stem, e := inflected(sentence[i])
 		// "Lists commits and updates" ends in a noun; "Lists and updates commits" does not.
 		isVerb := stem == sentence[i] || i == 2
-		if e > reads && isVerb && isConjunction(sentence[i-1]) && verbOf(stem).strength == firm {
+		if e > reads && isVerb && isConjunction(sentence[i-1]) && (verbOf(stem).strength > faint || i == 2) {
 			c.verb, c.word = verb{manages, firm}, stem
 			return
 		}
@@ -116,9 +121,11 @@ func settle(named, described clause, sentence words) clause {
 	instead := clause{verb: described.verb, word: described.word, object: named.object}
 	switch {
 	case named.effect == reads && named.strength > faint:
-		if contradictsRead(named, described) {
+		if contradictsRead(named, described, sentence) {
 			return instead
 		}
+	case described.effect == reads && named.effect == unknown && len(named.object) > 1 && named.object[0] == described.word:
+		// Load, track and report describe a read, but as a tool's own verb they often do more.
 	case onlyAnswers(named, described, sentence):
 		named.verb = verb{reads, faint}
 	case named.strength == firm || described.effect == unknown:
@@ -132,8 +139,14 @@ func settle(named, described clause, sentence words) clause {
 	return named
 }
 
-func contradictsRead(named, described clause) bool {
+func contradictsRead(named, described clause, sentence words) bool {
+	if described.effect > reads && named.strength < firm && named.object.last() == described.word { // view_share
+		return true
+	}
 	switch described.word {
+	case "run", "execute":
+		return sentence.has("insert", "update", "delete", "mutation", "mutations") ||
+			named.word == "query" && sentence.has("sql") && !limitedToReads(sentence)
 	case "update", "modify", "write", "overwrite", "insert", "edit", "set", "mark":
 		return true
 	case "check":
@@ -151,6 +164,10 @@ func onlyAnswers(named, described clause, sentence words) bool {
 		return len(named.object) == 0 && described.object.has("numbers", "integers")
 	case named.word == "convert":
 		return sentence.topics()&aFile == 0 && sentence.has("time", "unit", "units", "currency", "currencies", "format", "markdown")
+	case named.word == "generate":
+		return named.object.has("uuid", "random", "hash")
+	case named.word == "select":
+		return limitedToReads(sentence)
 	case named.word == "resolve":
 		return words{named.object.last()}.has("id", "name", "domain", "address", "symbol", "url", "dns")
 	case described.word == "capture":
@@ -164,9 +181,13 @@ func isRunOfRead(named clause, sentence words) bool {
 	if named.effect != executes && named.effect != unknown {
 		return false
 	}
+	return limitedToReads(sentence) || named.effect == executes && named.object.last() == "search"
+}
+
+func limitedToReads(sentence words) bool {
 	only := slices.Index(sentence, "only")
-	return only > 0 && sentence[only-1] == "read" && !sentence.has("not", "unless", "default", "or") ||
-		named.effect == executes && named.object.last() == "search"
+	return (only > 0 && sentence[only-1] == "read" || sentence.has("readonly") || sentence.has("select") && sentence.has("query", "queries")) &&
+		!sentence.has("not", "unless", "default", "or")
 }
 
 // capability names what a clause does. Three capabilities interrupt a person, so each needs its
@@ -208,7 +229,7 @@ func (c clause) movesMoney(name, description words) bool {
 		return true
 	case c.word == "place" && object == "order", c.object.has("checkout") && c.word == "create":
 		return true
-	case words{object}.has("subscription", "order", "transaction", "transfer", "token", "tokens") && !(c.word == "create" && object == "token"),
+	case words{object}.has("subscription", "order", "transaction", "transfer", "token", "tokens") && (c.word != "create" || object != "token"),
 		words{c.word}.has("transfer", "withdraw", "swap"):
 		return billing() || description.has("amount") || c.word == "transfer" && object == "tokens"
 	}

@@ -37,10 +37,10 @@ func verbOf(word string) verb {
 	case "get", "read", "fetch", "retrieve", "find", "describe", "inspect", "lookup", "whoami", "echo", "summarize",
 		"summarise", "explain", "analyze", "analyse", "calculate", "compute", "compare", "scrape", "crawl", "extract",
 		"browse", "explore", "discover", "enumerate", "recall", "grep", "glob", "ls", "cat", "peek", "examine", "identify",
-		"detect", "recommend", "suggest", "estimate", "validate", "think", "geocode", "translate", "parse", "return",
-		"obtain", "determine", "locate":
+		"detect", "recommend", "suggest", "estimate", "validate", "think", "geocode", "translate", "parse",
+		"obtain", "determine", "locate", "decode", "encode":
 		return verb{reads, firm}
-	case "list", "search", "query", "view", "show", "check", "count", "preview", "diff", "verify":
+	case "list", "search", "query", "view", "show", "check", "count", "preview", "diff", "verify", "scan", "filter", "audit":
 		return verb{reads, likely}
 	case "status", "info", "log", "logs", "history", "stats", "statistics", "summary", "detail", "details", "metrics", "tree",
 		"top", "ps", "blame", "overview", "usage", "version", "health", "ping", "screenshot", "snapshot", "guide", "help",
@@ -58,7 +58,8 @@ func verbOf(word string) verb {
 		"chown", "click", "press", "fill", "drag", "resize", "remember", "unstar", "unpin", "unlock", "unlink", "unarchive",
 		"unresolve", "unfollow", "reorder", "reprioritize", "finalize", "confirm", "accept", "decline", "acknowledge",
 		"increment", "decrement", "overwrite", "reboot", "shutdown", "drain", "cordon", "make", "mutate", "alter", "login",
-		"logout", "withdraw", "join", "leave", "undo", "redo", "enroll", "ingest", "reschedule", "upgrade":
+		"logout", "withdraw", "join", "leave", "undo", "redo", "enroll", "ingest", "reschedule", "upgrade",
+		"rebuild", "reindex", "bump", "reload", "renew", "expire":
 		return verb{writes, firm}
 	case "reset", "clear", "flush", "generate", "switch", "select", "refresh", "rotate", "sync", "share", "start", "store",
 		"connect", "disconnect", "convert", "transform", "compress", "transcribe", "navigate", "emulate", "unstage":
@@ -160,7 +161,7 @@ func topicOf(word string) topic {
 // proseVerb is [verbOf] for the opening of a description, where more words are clearly verbs.
 func proseVerb(word string) effect {
 	switch word {
-	case "display", "provide", "give", "look", "report", "demonstrate", "monitor", "track", "print", "output", "see", "load",
+	case "return", "display", "provide", "give", "look", "report", "demonstrate", "monitor", "track", "print", "output", "see", "load",
 		"access", "answer", "respond", "expand", "visualize", "ask", "subtract", "multiply", "divide", "research":
 		return reads
 	case "查询", "获取", "搜索", "查看", "列出", "读取", "返回", "检索", "查找", "取得", "検索", "조회", "검색":

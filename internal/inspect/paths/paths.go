@@ -126,6 +126,10 @@ func (r *Resolver) action(how access, written string) call.Action {
 			found |= marks.kinds(r.follow(named, !how.deletes()), how)
 		}
 	}
+	if strings.Contains(written, "/..") && (IsFileURL(written) || strings.ContainsAny(written[:1], "~$%")) {
+		// A program that expands nothing takes "~/.." for a way back to the current folder.
+		found |= marks.kinds(r.follow(r.Abs("./"+written), !how.deletes()), how)
+	}
 	for _, match := range r.expand(resolved) {
 		found |= marks.kinds(match, how) | marks.kinds(r.follow(match, !how.deletes()), how)
 	}
@@ -150,10 +154,10 @@ func (r *Resolver) follow(spelled string, last bool) string {
 	for links := 0; rest != ""; {
 		name, after, more := strings.Cut(rest, "/")
 		rest = after
-		switch {
-		case name == "" || name == ".":
+		switch name {
+		case "", ".":
 			continue
-		case name == "..":
+		case "..":
 			done, missing = parent(done), max(missing-1, 0)
 			continue
 		}
@@ -186,7 +190,10 @@ func (r *Resolver) follow(spelled string, last bool) string {
 // is never consulted: merely looking at one would sign in to its host.
 func (r *Resolver) onDisk(p string) bool {
 	root, _ := splitRoot(p)
-	return !r.remote && root != "" && root != "//" && hasDrive(p) == onWindows && len(p) < maxPath
+	if onWindows {
+		return !r.remote && hasDrive(root)
+	}
+	return !r.remote && root == "/"
 }
 
 // perProcess reports whether a link means something else to toolgate than to the agent.

@@ -155,6 +155,11 @@ func TestOnDisk(t *testing.T) {
 			t.Errorf("%s %s: got %s, want %s", c.capability, c.written, got, c.want)
 		}
 	}
+	for _, written := range []string{strings.Repeat("x/../", 1<<14) + "notes", "~/../notes"} {
+		if a := r.Action(read, written); !a.Has(call.CredentialFile) {
+			t.Errorf("%.20s hides the link", written)
+		}
+	}
 	if a := r.In("deploy").Action(read, "../notes"); a.Link != m.Project+"/notes" {
 		t.Errorf("the path as named is lost: %+v", a)
 	}

@@ -28,9 +28,12 @@ func (r *Resolver) spell(written string) string {
 		p = "/" + strings.TrimLeft(p, "/")
 	}
 	if root, _ := splitRoot(p); root == "" && !strings.HasPrefix(p, "~/") && p != "~" {
-		return join(r.cwd, p)
+		p = join(r.cwd, p)
 	}
-	return p
+	if len(p) > maxPath { // it can be opened only by a program that tidies it first
+		p = clean(p)
+	}
+	return p[:min(len(p), maxPath)]
 }
 
 // IsFileURL reports whether an address names a file, and so is a path.
@@ -112,7 +115,10 @@ func (r *Resolver) throughProc(p string) string {
 		_, rest, _ = strings.Cut(rest, "/")
 		switch link, below, _ := strings.Cut(rest, "/"); link {
 		case "root":
-			p = "/" + below
+			if below == "" {
+				return "/"
+			}
+			p = rest[len(link):]
 		case "cwd":
 			return join(r.cwd, below)
 		default:

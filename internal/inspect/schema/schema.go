@@ -223,7 +223,7 @@ func (n *node) setTypes(value rawjson.Value, nullable bool) (why string) {
 		return "it names no JSON type"
 	}
 	if n.types = types; nullable { // from OpenAPI, which many tools are generated from
-		n.types = append(types, "null")
+		n.types = append(n.types, "null")
 	}
 	return ""
 }
