@@ -168,7 +168,6 @@ func (t *trial) judge(ctx context.Context, c *call.Call) (outcome policy.Outcome
 	}
 	t.addRulings(selfProtection(actions, t.facts.Findings))
 	t.input = policy.Input{Call: c, Actions: actions, Findings: t.facts.Findings, Overrides: d.Overrides}
-	t.input.Session.Injected = t.warning != nil
 	if outcome, err = t.evaluate(ctx, t.policy, &t.input); err != nil {
 		return outcome, err
 	}
@@ -193,6 +192,10 @@ func (t *trial) judge(ctx context.Context, c *call.Call) (outcome policy.Outcome
 // evaluate looks for a pause only when the policy has something to say, which spares ordinary
 // calls the look.
 func (p *Pipeline) evaluate(ctx context.Context, set *policy.Set, in *policy.Input) (policy.Outcome, error) {
+	in.Session.Injected = func() bool {
+		warning, err := p.sessions.Warning(ctx, &in.Call.Scene)
+		return warning != nil || err != nil
+	}
 	outcome := set.Evaluate(in)
 	if outcome.Verdict == call.Allow && len(outcome.Delegations) == 0 && outcome.Budget == (call.Budget{}) {
 		return outcome, nil

@@ -1,17 +1,17 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/signature"
 	"github.com/toolgate/toolgate/internal/suggest"
 	"github.com/toolgate/toolgate/rawjson"
 )
-
-const builtinPrefix = "builtin."
 
 // A checker holds a file's values against each other, and against what its layer may do.
 type checker struct {
@@ -44,7 +44,8 @@ func (c *checker) checkRule(r *rule, v rawjson.Value) {
 	if r.budget == (call.Budget{}) {
 		c.need(v, "a rule", "decision")
 	}
-	reserved := r.id == DefaultRule || r.id == ProductionRule || strings.HasPrefix(r.id, builtinPrefix) || strings.HasPrefix(r.id, "integrity.")
+	family, _, dotted := strings.Cut(r.id, ".")
+	reserved := r.id == DefaultRule || dotted && slices.Contains([]string{"builtin", "integrity", "production", "review"}, family)
 	if reserved && c.authority != shipped {
 		c.fail(v.Get("id"), "the id %q is kept for toolgate's own rules; choose another", r.id)
 	}
@@ -126,8 +127,10 @@ func (c *checker) checkSettings(file rawjson.Value, rules []*rule) {
 		}
 	}
 	for entry := range file.Get("keys").Elements() {
-		if strings.Contains(entry.Get("key").Text(), "PRIVATE KEY") || entry.Get("key", "d").Exists() {
-			c.fail(entry.Get("key"), "this is a private key; give the public one")
+		if key := entry.Get("key"); strings.Contains(key.Text(), "PRIVATE KEY") || key.Get("d").Exists() {
+			c.fail(key, "this is a private key; give the public one")
+		} else if _, err := signature.ParseKeys("", cmp.Or(key.Text(), key.String())); key.Exists() && err != nil {
+			c.fail(key, "%v", err)
 		}
 	}
 	c.checkExceptions(file.Get("except"), rules)

@@ -114,6 +114,7 @@ func (c *Condition) build() (cel.Program, error) {
 // explain adds a suggestion to a compile error.
 func explain(issue *cel.Error) error {
 	message, _, _ := strings.Cut(issue.Message, " (in container")
+	message, _, _ = strings.Cut(message, " (did you mean")
 	hint := "conditions are written in CEL, as in args.limit > 100 && call.tool == 'query'"
 	if name, ok := strings.CutPrefix(message, "undeclared reference to "); ok {
 		hint = suggest.Hint(strings.Trim(name, "'"), variableNames)

@@ -186,7 +186,7 @@ func (e *evaluation) applyProduction(in *Input) {
 	kind := kindOf(in.Call)
 	if (kind == call.MCP || kind == call.A2A || kind == call.Unknown) && call.ChangesState(in.Actions) {
 		e.record(&rule{}, subject{}, call.Ruling{
-			Rule: ProductionRule, Verdict: call.Ask,
+			Rule: call.ProductionRule, Verdict: call.Ask,
 			Reason: "Under the production profile, a second person approves each call that changes state.",
 		})
 	}

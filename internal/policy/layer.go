@@ -17,6 +17,8 @@ type Layer struct {
 	Path, Digest string
 	// Serial numbers the versions of an organisation's policy.
 	Serial int64
+	// Warnings are what [Parse] found valid, yet unlikely to be meant.
+	Warnings Problems
 
 	settings
 	settingsJSON []byte
@@ -27,8 +29,13 @@ type Layer struct {
 	rules           []atomic.Pointer[rule]
 }
 
-// RuleCount returns the number of the file's own rules.
-func (l *Layer) RuleCount() int { return len(l.rules) }
+// Status describes the layer.
+func (l *Layer) Status() LayerStatus {
+	return LayerStatus{
+		Authority: l.Authority, Path: l.Path, Digest: l.Digest, Serial: l.Serial,
+		Rules: len(l.rules), Builtin: l.builtin, Observe: l.observe,
+	}
+}
 
 func (l *Layer) setRules(rules []*rule, entries []rawjson.Value) {
 	l.rules = make([]atomic.Pointer[rule], len(rules))

@@ -73,10 +73,11 @@ func (c *checker) parse(path string, content []byte) (*Layer, error) {
 	entries := c.list(file.Get("rules"), "rules")
 	rules := c.checkRules(entries)
 	c.checkSettings(file, rules)
-	if err := c.problems(path, text, file); err != nil {
-		return nil, err
+	if len(c.faults) > 0 {
+		return nil, locate(c.faults, path, text, file)
 	}
 	layer := &Layer{
+		Warnings:  locate(c.warnings(file, entries, rules), path, text, file),
 		Authority: c.authority, Path: path, Digest: digestOf(content), settings: c.settings,
 		settingsJSON: file.Apply(nil, rawjson.Remove(file.Get("rules"))),
 		index:        buildIndex(rules),
@@ -119,30 +120,44 @@ func parseYAML(path string, text []byte) (rawjson.Value, error) {
 	case syntax == nil && root.IsZero():
 		return rawjson.MustParse("{}"), nil
 	case errors.Is(err, rawjson.ErrDuplicateKey):
-		if repeat, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-			problem.Line = lineOf(&root, repeat.JSONPointer)
-			problem.Message = fmt.Sprintf("the key %q appears twice; merge the two", repeat.JSONPointer.LastToken())
+		if repeat := repeatedKey(&root); repeat != nil {
+			problem.Line, problem.Message = repeat.Line, fmt.Sprintf("the key %q appears twice; merge the two", repeat.Value)
 		}
 	default:
 		if _, err := fmt.Sscanf(problem.Message, "line %d:", &problem.Line); err == nil {
 			_, problem.Message, _ = strings.Cut(problem.Message, ": ")
 		}
 		if syntax != nil {
-			problem.Message += "; check the indentation, and put quotes around a value that starts with * or holds a colon"
+			problem.Message += "; check the indentation, and put quotes around a value that starts with * or holds : , or ?"
 		}
 	}
 	return rawjson.Value{}, Problems{problem}
 }
 
-// problems gives each fault the line that it stands on.
-func (r *reader) problems(path string, text []byte, file rawjson.Value) error {
-	if len(r.faults) == 0 {
+func repeatedKey(node *yaml.Node) *yaml.Node {
+	seen := map[string]bool{}
+	for i, child := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 0 {
+			if seen[child.Value] {
+				return child
+			}
+			seen[child.Value] = true
+		} else if repeat := repeatedKey(child); repeat != nil {
+			return repeat
+		}
+	}
+	return nil
+}
+
+// locate gives each fault the line that it stands on.
+func locate(faults []fault, path string, text []byte, file rawjson.Value) Problems {
+	if len(faults) == 0 {
 		return nil
 	}
 	var root yaml.Node
 	_ = yaml.Unmarshal(text, &root) // it has been parsed once already
 	var problems Problems
-	for _, f := range r.faults {
+	for _, f := range faults {
 		problems = append(problems, Problem{path, lineOf(&root, jsontext.Pointer(file.PointerTo(f.at))), f.message})
 	}
 	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })

@@ -23,11 +23,8 @@ const (
 	OnDescriptor
 )
 
-// The ids of rulings that come from a layer's settings, and not from one of its rules.
-const (
-	DefaultRule    = "default"
-	ProductionRule = "profile.production"
-)
+// DefaultRule is the id of a ruling that comes from a layer's `default`.
+const DefaultRule = "default"
 
 // Input is everything that rules can see.
 type Input struct {
@@ -47,8 +44,9 @@ type Input struct {
 
 // SessionFacts are what toolgate remembers of a session.
 type SessionFacts struct {
-	// Injected says that a recent result carried injected instructions.
-	Injected bool
+	// Injected reports whether a recent result carried injected instructions. It is called only
+	// if a condition asks, and nil means no.
+	Injected func() bool
 }
 
 // ResultFacts describe a result.

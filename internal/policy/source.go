@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -170,6 +171,24 @@ type LayerStatus struct {
 	Observe bool   `json:"observe,omitzero"`
 	// Problem says why the file cannot be used. If Digest is set too, an earlier text is in force.
 	Problem string `json:"problem,omitempty"`
+}
+
+// Summary says in a few words what is in force.
+func (l LayerStatus) Summary() string {
+	summary := fmt.Sprintf("%s layer, %d rules", l.Authority, l.Rules)
+	if l.Rules == 1 {
+		summary = strings.TrimSuffix(summary, "s")
+	}
+	if l.Builtin {
+		summary += " and the built-in ones"
+	}
+	if l.Observe {
+		summary += ", observing only"
+	}
+	if l.Serial != 0 {
+		summary += fmt.Sprint(", serial ", l.Serial)
+	}
+	return summary
 }
 
 // Inspect lists the layers of a workspace with their problems. It writes nothing, and works

@@ -76,7 +76,7 @@ func (v *variables) build(name string) any {
 	case "call":
 		return v.callRecord()
 	case "session":
-		return record{"id": v.Call.Session, "injected": v.Session.Injected}
+		return record{"id": v.Call.Session, "injected": v.Session.Injected != nil && v.Session.Injected()}
 	case "origins":
 		origins := record{}
 		for argument, o := range v.Call.Origins {

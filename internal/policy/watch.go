@@ -73,8 +73,8 @@ func readRegular(path string, info fs.FileInfo) ([]byte, error) {
 
 func (f *watchedFile) status() LayerStatus {
 	status := LayerStatus{Authority: f.authority, Path: f.path}
-	if l := f.layer; l != nil {
-		status.Digest, status.Serial, status.Rules, status.Builtin, status.Observe = l.Digest, l.Serial, l.RuleCount(), l.builtin, l.observe
+	if f.layer != nil {
+		status = f.layer.Status()
 	}
 	if f.problem != nil && !errors.Is(f.problem, fs.ErrNotExist) {
 		status.Problem = f.problem.Error()
