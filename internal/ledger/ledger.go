@@ -89,7 +89,7 @@ func (l *Ledger) commit(ctx context.Context, d *draft, need need) (stream string
 		if l.current.CompareAndSwap(a, nil) {
 			_ = a.close()
 		}
-		if seq != 0 && !errors.Is(err, os.ErrNotExist) {
+		if seq != 0 && !errors.Is(err, store.ErrStreamLost) {
 			break // the entry may have been stored, and must not be there twice
 		}
 	}

@@ -28,9 +28,10 @@ type folder struct {
 	root         string
 	readOnly     bool
 	segmentBytes int64
+	logs         openLogs
 }
 
-func openFolder(options Options) (Store, error) {
+func openFolder(options Options) (*folder, error) {
 	if options.Home == "" {
 		return nil, errors.New("the embedded store needs a state folder")
 	}
@@ -125,10 +126,12 @@ func (f *folder) Sweep(context.Context) error {
 			os.RemoveAll(f.path("tmp", entry.Name()))
 		}
 	}
-	return f.sweepRecords()
+	return cmp.Or(f.sweepRecords(), f.sweepJournal())
 }
 
-func (f *folder) Close() error { return nil }
+func (f *folder) CacheDir() string { return cacheDir(filepath.Dir(f.root)) }
+
+func (f *folder) Close() error { return f.logs.closeAll() }
 
 func writeSynced(path string, data []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)

@@ -31,29 +31,18 @@ var errRaced = errors.New("the record keeps changing under other processes")
 // A version is a file's name: GENERATION-EXPIRY-RANDOM. The last in order is the record.
 type version string
 
-func newVersion(generation uint64, expires time.Time) string {
-	var millis int64
-	if !expires.IsZero() {
-		millis = max(1, expires.UnixMilli())
-	}
-	return fmt.Sprintf("%016x-%016x-%s", generation, millis, randomName())
+func newVersion(generation int64, expires time.Time) string {
+	return fmt.Sprintf("%016x-%016x-%s", generation, expiryMillis(expires), randomName())
 }
 
-func (v version) field(i int) uint64 {
-	n, _ := strconv.ParseUint(string(v[i*17:i*17+16]), 16, 64)
+func (v version) field(i int) int64 {
+	n, _ := strconv.ParseInt(string(v[i*17:i*17+16]), 16, 64)
 	return n
 }
 
-func (v version) generation() uint64 { return v.field(0) }
+func (v version) generation() int64 { return v.field(0) }
 
-func (v version) expires() time.Time {
-	if millis := v.field(1); millis != 0 {
-		return time.UnixMilli(int64(millis))
-	}
-	return time.Time{}
-}
-
-func expired(expires time.Time) bool { return !expires.IsZero() && !expires.After(time.Now()) }
+func (v version) expires() int64 { return v.field(1) }
 
 // A slot is a record's folder as it was just seen.
 type slot struct {
@@ -67,7 +56,7 @@ func readSlot(dir string) (slot, error) {
 	files, err := names(dir)
 	s := slot{dir: dir, files: files}
 	if len(files) > 0 && len(files[len(files)-1]) == 2*17+streamNameSize {
-		if last := version(files[len(files)-1]); !expired(last.expires()) {
+		if last := version(files[len(files)-1]); last.expires() > nowMillis() {
 			s.live = last
 		}
 	}
@@ -121,7 +110,7 @@ func readRecord(dir string) (Record, error) {
 		}
 		quoted, value, _ := bytes.Cut(data[hashSize:], []byte("\n"))
 		key, err := strconv.Unquote(string(quoted))
-		return Record{Key: key, Value: value, Expires: s.live.expires()}, err
+		return Record{Key: key, Value: value, Expires: expiryTime(s.live.expires())}, err
 	}
 	return Record{}, errRaced
 }

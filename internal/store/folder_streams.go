@@ -14,7 +14,7 @@ import (
 	"strings"
 )
 
-// A stream's folder holds its segments, the writer's lock and mark, and a base file for each
+// A stream's folder holds its segments, the writer's lock, and a base file for each
 // prune. The base with the highest number counts, so racing prunes cannot undo each other.
 const basePrefix = "base-"
 
@@ -25,7 +25,10 @@ func (f *folder) streamDir(name string) string { return f.path("ledger", name) }
 
 func (f *folder) streamNames() ([]string, error) {
 	found, err := names(f.path("ledger"))
-	return slices.DeleteFunc(found, func(name string) bool { return !isStreamName(name) }), err
+	for i, name := range found {
+		found[i] = strings.TrimSuffix(name, markSuffix)
+	}
+	return slices.DeleteFunc(slices.Compact(found), func(name string) bool { return !isStreamName(name) }), err
 }
 
 func (f *folder) Streams(context.Context) ([]Stream, error) {

@@ -16,14 +16,17 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// A mark is a synced head and the segment that it is in. It saves the next writer a search.
+// A mark is a synced head and the segment that it is in. It saves the next writer a search,
+// and lies beside the stream's folder, so that it also shows the loss of that.
 type mark struct {
 	Link
 	segment uint64
 }
 
+const markSuffix = ".mark"
+
 func readMark(dir string) (m mark) {
-	text, _ := os.ReadFile(filepath.Join(dir, "mark"))
+	text, _ := os.ReadFile(dir + markSuffix)
 	if fields := strings.Fields(string(text)); len(fields) == 3 {
 		m.segment, _ = strconv.ParseUint(fields[0], 10, 63)
 		m.Seq, _ = strconv.ParseUint(fields[1], 10, 63)
@@ -34,7 +37,7 @@ func readMark(dir string) (m mark) {
 
 // write needs no sync: a mark is never ahead of the disk, and an older one is as true.
 func (m mark) write(dir string) error {
-	file, err := os.OpenFile(filepath.Join(dir, "mark"), os.O_WRONLY|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(dir+markSuffix, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
@@ -137,7 +140,7 @@ func (w *fileWriter) resume() error {
 	if err = ignoreMissing(err); err != nil {
 		return err
 	}
-	if w.written.Seq < last.Seq || w.written.Seq == last.Seq && w.written.Hash != last.Hash {
+	if w.written.behind(last.Link) {
 		return ErrDamaged // writing on would cover up a cut tail
 	}
 	if w.size = end.end; end.size > end.end {
@@ -219,9 +222,25 @@ func (w *fileWriter) Sync() error {
 	if time.Since(w.markedAt) < time.Second/2 {
 		return nil
 	}
-	// Writing the mark also shows whether the stream's folder has been removed or set aside.
+	if err := cmp.Or(stillThere(file), w.folder.checkFormat()); err != nil {
+		w.synced = w.marked
+		return err
+	}
 	w.marked, w.markedAt = written, time.Now()
-	return cmp.Or(w.folder.checkFormat(), written.write(w.dir))
+	_ = written.write(w.dir) // the lines are safe without it
+	return nil
+}
+
+// stillThere notices that a file has been removed or set aside under a running process.
+func stillThere(file *os.File) error {
+	open, err := file.Stat()
+	if err != nil {
+		return nil // closed meanwhile
+	}
+	if named, err := os.Stat(file.Name()); err != nil || !os.SameFile(open, named) {
+		return ErrStreamLost
+	}
+	return nil
 }
 
 func (w *fileWriter) Close() error {

@@ -1,6 +1,6 @@
 // Package store is the only package with SQL or a disk format.
 //
-// A [Store] holds working state ([Records]) and the ledger's hash-chained lines ([Streams]).
+// A [Store] holds working state ([Records], [Journal]) and the ledger's lines ([Streams]).
 // The embedded one is a folder of plain files in which no process ever waits for another.
 // docs/store.md describes the formats.
 package store
@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"path/filepath"
+	"time"
 )
 
 // Format is the newest store format that this build can read and write.
@@ -20,15 +22,34 @@ var (
 	ErrReadOnly = errors.New("the store was opened for reading only")
 	ErrTooNew   = errors.New("restart this agent")
 	ErrDamaged  = errors.New("the store is damaged (see `toolgate doctor --repair`)")
+	// ErrStreamLost says that a [Writer]'s stream was removed or taken over. Take another.
+	ErrStreamLost = errors.New("the stream is no longer this process's")
 )
 
 // A Store is all of toolgate's state. It is safe for concurrent use, also by many processes.
 type Store interface {
 	Records
+	Journal
 	Streams
+	// CacheDir names a local folder for what can be rebuilt from the store. It may not exist yet.
+	CacheDir() string
 	// Sweep frees everything that has expired. Expired things are gone to readers without it.
 	Sweep(ctx context.Context) error
 	Close() error
+}
+
+// ErrConflict says that a log is not as long as its writer thought. Read it, and try again.
+var ErrConflict = errors.New("the log has changed")
+
+// Journal is working state that changes at a high rate: append-only logs, by space and key.
+// An append survives the death of the process, and is on disk within a second. A log expires as a
+// whole, at the time given with its last value, and is then empty; the zero time never expires.
+type Journal interface {
+	// AppendLog adds a value as number seq, counted from 1, or returns [ErrConflict] if that is
+	// not the next number. Of any number of racing callers exactly one succeeds.
+	AppendLog(ctx context.Context, space, key string, seq uint64, value []byte, expires time.Time) error
+	// ReadLog returns a log's values from number from on. Its cost is that of what it returns.
+	ReadLog(ctx context.Context, space, key string, from uint64) ([][]byte, error)
 }
 
 // Streams holds the ledger: sequences of sealed lines, each written by one process at a time.
@@ -68,6 +89,9 @@ type Link struct {
 	Hash string `json:"hash"`
 }
 
+// behind reports whether a stream that ends at l has lost or changed what it held at mark.
+func (l Link) behind(mark Link) bool { return l.Seq < mark.Seq || l.Seq == mark.Seq && l != mark }
+
 // A Span is a run of sequence numbers, both ends included.
 type Span struct {
 	From uint64 `json:"from"`
@@ -98,12 +122,43 @@ type Options struct {
 }
 
 // Open opens a store, and creates it if need be.
-func Open(_ context.Context, options Options) (Store, error) {
+func Open(ctx context.Context, options Options) (s Store, err error) {
 	if options.URL != "" {
-		return nil, errors.New("this build has no PostgreSQL store")
+		s, err = openPostgres(ctx, options)
+	} else {
+		s, err = openFolder(options)
 	}
-	return openFolder(options)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
 }
+
+func cacheDir(home string) string {
+	if home == "" {
+		return ""
+	}
+	return filepath.Join(home, "index")
+}
+
+// expiryMillis is how an expiry is stored.
+func expiryMillis(expires time.Time) int64 {
+	if expires.IsZero() {
+		return never
+	}
+	return min(max(0, expires.UnixMilli()), never)
+}
+
+const never = 1<<63 - 1
+
+func expiryTime(millis int64) time.Time {
+	if millis == never {
+		return time.Time{}
+	}
+	return time.UnixMilli(millis)
+}
+
+func nowMillis() int64 { return time.Now().UnixMilli() }
 
 func checkFormat(found int) error {
 	if found > Format {
