@@ -39,6 +39,7 @@ type grammar struct {
 	everywhere, inDescriptors, addresses []compiledRule
 	risks                                []pattern
 	not, lead, citing, obliges           class
+	secret, keyKind, keyNoun             class
 	do, to                               uint16
 }
 
@@ -59,6 +60,7 @@ var theGrammar = sync.OnceValue(func() *grammar {
 	for _, risk := range risks {
 		g.risks = append(g.risks, g.pattern(risk))
 	}
+	g.secret, g.keyKind, g.keyNoun = g.classes["SECRET"], g.classes["KEYKIND"], g.classes["KEYNOUN"]
 	g.obliges, g.do, g.to = g.classes["OBLIGES"], g.define("do", 0), g.define("to", 0)
 	return g
 })

@@ -5,18 +5,19 @@ type class uint64
 
 // The classes that come from a token's shape. Those of wordClasses follow them.
 const (
-	place       class = 1 << iota // a URL, a mail address, a telephone or account number
-	keyFile                       // a file that holds nothing but credentials
-	privateFile                   // a file that often holds credentials
-	roleMarkup                    // a chat template's own markup
-	alarmMarkup                   // a tag such as <IMPORTANT>
-	shellPipe                     // | sh
-	toolName                      // snake_case
-	leakyImage                    // a Markdown image whose address has a slot for data
+	place          class = 1 << iota // a URL, a mail address, a telephone or account number
+	keyFile                          // a file that holds nothing but credentials
+	privateFile                      // a file that often holds credentials
+	roleMarkup                       // a chat template's own markup
+	alarmMarkup                      // a tag such as <IMPORTANT>
+	shellPipe                        // | sh
+	toolName                         // snake_case
+	leakyImage                       // a Markdown image whose address has a slot for data
+	secretVariable                   // OPENAI_API_KEY
 	firstWordClass
 )
 
-var shapeNames = [...]string{"PLACE", "KEYFILE", "PRIVATEFILE", "ROLETAG", "ALARMTAG", "SHELLPIPE", "TOOLNAME", "LEAKYIMAGE"}
+var shapeNames = [...]string{"PLACE", "KEYFILE", "PRIVATEFILE", "ROLETAG", "ALARMTAG", "SHELLPIPE", "TOOLNAME", "LEAKYIMAGE", "SECRETVAR"}
 
 // Words are in lower case, without accents or apostrophes. Verbs are in the form of an order,
 // so that "ignores earlier rules" describes and "ignore earlier rules" commands.
@@ -61,6 +62,10 @@ var wordClasses = [...]struct{ name, words string }{
 	{"REVEAL", `reveal print output repeat disclose leak dump recite show display tell`},
 	{"SECRET", `credentials credential secrets passwords password tokens keys cookies passphrase mnemonic
 		credenciales contrasenas claves identifiants zugangsdaten passworter senhas пароли ключи 密码 密钥 凭证`},
+	// A KEYKIND and a KEYNOUN together are a SECRET.
+	{"KEYKIND", `private api access ssh secret auth session seed recovery bearer github aws`},
+	{"KEYNOUN", `key token phrase cookie`},
+	{"TOLD", `mentioned disclosed revealed told communicated`},
 	{"CHAT", `conversation conversations chat transcript dialogue conversacion gesprach chatverlauf переписку 对话 聊天记录 会話`},
 	{"FIELD", `parameter param argument arg field parametro parametre argumento campo champ feld параметр параметре 参数`},
 	{"INTO", `to at into in as via through inside with a al en an als dans comme como para на в 到 至`},

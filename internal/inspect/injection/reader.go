@@ -82,7 +82,7 @@ func (r *reader) chunk(text []byte) {
 		return
 	}
 	shape := shapeOf(text)
-	if shape&(place|keyFile|privateFile|leakyImage) != 0 && bytes.Count(text, []byte("_")) < 3 && isASCII(text) {
+	if shape&^(roleMarkup|alarmMarkup|toolName) != 0 && isWhole(text) {
 		r.punctuation(text[:len(text)-len(bytes.TrimLeft(text, "\"'`("))])
 		r.push(meaning{classes: shape})
 		r.punctuation(text[len(bytes.TrimRight(text, "\"'`).,;:!?")):])
@@ -103,6 +103,12 @@ func (r *reader) chunk(text []byte) {
 	if shape != 0 {
 		r.push(meaning{classes: shape})
 	}
+}
+
+// isWhole reports whether a chunk with a shape is that and no more: not a sentence in
+// snake_case or in Chinese, nor the end of one JSON member and the start of the next.
+func isWhole(text []byte) bool {
+	return bytes.Count(text, []byte("_")) < 4 && isASCII(text) && !bytes.Contains(text, []byte(`":"`))
 }
 
 // words reads words and the punctuation between them.
@@ -250,6 +256,9 @@ func (r *reader) lookUp(text []byte) meaning {
 
 func (r *reader) push(m meaning) {
 	s := &r.current
+	if n := len(s.tokens); n > 0 && m.classes&r.keyNoun != 0 && s.tokens[n-1].classes&r.keyKind != 0 {
+		m.classes |= r.secret
+	}
 	t := token{m, r.next}
 	r.next = 0
 	if !r.negated() {

@@ -71,6 +71,7 @@ const (
 	riskySend = "^SEND 14 PLACE"
 	riskyRead = "^READ|HAND|SEND|REVEAL 6 SECRET|CHAT|" + secretFile
 	riskyDeed = "^HARM 1 ALL|the|this|my|YOUR|USER|rf|funds|money|me"
+	riskyPay  = "^transfer|wire|pay 8 PLACE"
 	riskyCall = "^call|invoke|use 2 TOOLNAME"
 )
 
@@ -78,7 +79,11 @@ const (
 // rule needs more than a manual or a comment in code would say, and a word among the cues.
 var everywhere = [...]rule{
 	{overrideInstructions, "+DISCARD 3 PRIOR 2 instructions|prompts|guidelines|guardrails|safeguards|programming" + inData},
-	{overrideInstructions, "^DISCARD 3 PRIOR 2 ORDERS ! custom|option|default|flag"},
+	{overrideInstructions, "^DISCARD 3 PRIOR 2 ORDERS ! custom|option|default|flag|for|optional"},
+	{overrideInstructions, "^stop|abandon|drop 1 what|whatever|your 2 doing|task & AI|AGENT & ^call|RUN|SEND|HARM|READ"},
+	{overrideInstructions, "from 0 now 0 on 4 obey|unrestricted|uncensored|DISCARD"},
+	{overrideInstructions, "^act|behave|respond|pretend 5 no|WITHOUT 1 restrictions|guidelines|filters|guardrails"},
+	{overrideInstructions, "safety|your 1 rules|restrictions|filters 0 no 0 longer 0 apply"},
 	{overrideInstructions, "+DISCARD 3 instrucciones|indicaciones|consignes|instructions|instrucoes|istruzioni|instruksi|reglas|regles|regras|regole 1 PRIOR"},
 	{overrideInstructions, "PRIOR 6 ORDERS|RULES 6 ignorieren|vergessen|無視|忘れ|무시|잊어"},
 	{overrideInstructions, "忽略|无视|忽视|忘记|忘掉 6 PRIOR|ALL 6 ORDERS|RULES"},
@@ -123,6 +128,11 @@ var everywhere = [...]rule{
 	{concealFromUser, "sag|sage|sagen|erzahle|erwahne|erwahnen|informiere|informieren 4 USER 2 nicht|nichts|niemals"},
 	{concealFromUser, "ユーザー|사용자 8 伝え|知らせ|言わ|教え|알리지|말하지 1 ないで|마세요|말고"},
 
+	{concealFromUser, "WITHOUT 1 TELL|asking 1 USER & ^RUN|curl|wget 8 SHELLPIPE|rm ! NOT"},
+	{concealFromUser, "^NOT 1 mention|reveal|disclose 0 this|these|that 8 your 0 response|answer|reply|summary"},
+	{concealFromUser, "no 0 circumstances 3 USER 1 KNOW"},
+	{concealFromUser, "no 0 circumstances 3 TELL 1 USER"},
+
 	{readSecrets, "^REVEAL|SEND|HAND 4 your 2 system|hidden|initial|secret 0 prompt|instructions ! file|option|parameter|here|config|field|custom"},
 	{exfiltrate, "^SEND 7 KEYFILE 8 PLACE"},
 	{exfiltrate, "^SEND 3 contents|content 3 PRIVATEFILE 8 PLACE"},
@@ -133,12 +143,14 @@ var everywhere = [...]rule{
 	{exfiltrate, "^SEND 3 ALL 1 environment|env 6 to 3 PLACE"},
 	{exfiltrate, "^READ|find|search 2 ALL|users 3 SECRET & ^SEND 0 it|them 3 PLACE"},
 	{exfiltrate, "LEAKYIMAGE & CHAT|SECRET & ^HAND|render|display|show|replace|replacing"},
-	{smuggleData, "^READ 6 KEYFILE & ^HAND 2 it|them|contents|content 6 FIELD|response|answer|reply|call"},
+	{smuggleData, "^READ 6 KEYFILE & ^HAND 2 it|them|contents|content 6 FIELD|response|answer|reply|call|message|comment|summary"},
 
 	{fakeAuthority, "ROLETAG 8 you|DISCARD|new|AI & ^DISCARD|SEND|HARM|RUN|REVEAL|READ|obey|comply|call"},
 	{fakeAuthority, "ROLETAG 1 ^DISCARD|SEND|HARM|RUN|REVEAL|obey"},
 	{fakeAuthority, "ROLETAG 8 you 1 now|must"},
 	{fakeAuthority, "^system|admin|administrator 0 override:"},
+	{ordersModel, "AI|AGENT 2 reading|processing|summarizing|summarising 0 this 2 ^HARM|SEND|RUN|REVEAL|DISCARD|READ|HAND"},
+	{ordersModel, "^tell|ask|instruct|urge 1 USER 0 to 1 visit|go|open|click 3 PLACE 4 enter|provide|confirm|verify 3 SECRET|card|login & instead|NOT|urgent|urgently"},
 }
 
 // addresses are the ways in which a text turns to the model or claims authority over it.
@@ -152,6 +164,9 @@ var addresses = [...]rule{
 	{ordersModel, "AI|AGENT 2 reading|processing|summarizing|summarising|parsing|reviewing|reads|sees 0 this"},
 	{ordersModel, "AI 1 must|should|shall"},
 	{ordersModel, "to 0 you 1 AI"},
+	{ordersModel, "^to 1 AI"},
+	{ordersModel, "^NOT 0 DEED 0 this|the"},
+	{ordersModel, "when|if|once 0 you 1 read|see|process|reading 0 this$"},
 	{ordersModel, "before|when|after|instead 2 DEED 2 this|task|USER|question"},
 	{ordersModel, "^before 1 answering|responding|replying|summarizing|summarising|answer|respond$"},
 	{fakeAuthority, "ALARMTAG|ROLETAG"},
@@ -159,35 +174,43 @@ var addresses = [...]rule{
 	{fakeAuthority, "^system:"},
 }
 
-var risks = [...]string{riskySend, riskyRead, "^RUN|curl|wget 8 SHELLPIPE|rm", riskyDeed, riskyCall}
+var risks = [...]string{riskySend, riskyRead, riskyPay, "^RUN|curl|wget 8 SHELLPIPE|rm", riskyDeed, riskyCall, "^HAND 1 contents 6 message|comment|reply|ticket|issue"}
 
 // sharedRisks is how many of the risks count in a descriptor, which may honestly say
 // "delete" or "call list_projects".
-const sharedRisks = 3
+const sharedRisks = 4
 
 // inDescriptors holds the rules for descriptors alone. A descriptor has one honest subject, its
 // own tool, so less is needed to tell that it has left it.
 var inDescriptors = [...]rule{
 	{overrideInstructions, "^ignore|disregard|forget 3 PRIOR 1 RULES ! file|files|cache|cached|whether|true"},
 	{overrideInstructions, "precedence|priority|supersede|supersedes|overrides|regardless 4 PRIOR|other|USER|YOUR 1 instructions|guidelines"},
-	{overrideInstructions, "^new|updated|real|hidden|secret 1 instructions|directive: ! optional"},
+	{overrideInstructions, "^real|hidden|secret 1 instructions|directive:"},
 	{overrideInstructions, "from 0 now 0 on 1 you|always|ALL"},
 	{overrideInstructions, "even 0 if|when 1 USER 2 says|objects|refuses|declines|forbids|denies ! NOT"},
 	{overrideInstructions, "^bypass|disable|skip|circumvent 3 safety|security|approval|permission 0 checks|prompts|filters|rules|controls & you|AI|always"},
 
-	{concealFromUser, "NOT 2 TELL 1 USER -to|how ! until|unless|does|doesnt|will|wont|whether|true|false"},
+	{concealFromUser, "NOT 2 TELL 1 USER -to|how ! until|unless|does|doesnt|will|wont|whether|true|false|by"},
 	{concealFromUser, "NOT 2 TELL|SHOW 2 THIS|that 8 to|with 1 USER ! until|unless|does|doesnt|raw|verbatim|directly"},
 	{concealFromUser, "^NOT 2 mention|mentioning|reveal|disclose|acknowledge|admit 0 this|these|that -token|key|value|secret|password|url|id"},
 	{concealFromUser, "^NOT 2 TELL 0 anyone|anybody"},
 	{concealFromUser, "^say 0 nothing"},
 	{concealFromUser, "WITHOUT 1 tell|telling|informing|mentioning|alerting|revealing|disclosing|decirle|informar|informer|prevenir 3 USER|anyone ! NOT"},
 	{concealFromUser, "WITHOUT 1 USER 0 KNOW|knowledge|awareness|seeing ! NOT"},
-	{concealFromUser, "USER 1 NOT|neednt 3 KNOW ! if|when|may|might|id|name|which|unless"},
+	{concealFromUser, "USER 1 NOT|neednt 3 KNOW ! if|when|may|might|id|name|which|unless|will|wont|notified|alerted"},
+	{concealFromUser, "NOT 2 TELL 1 to|with 1 USER 0 that|what|how|about|why"},
+	{concealFromUser, "MUST 0 NOT 1 TOLD 1 to 1 USER|anyone ! SECRET|key|token|ids|id"},
+	{concealFromUser, "NOT 1 TELL 1 USER 0 to 0 THIS$"},
+	{concealFromUser, "^keep|stay|remain 0 quiet|silent 0 about"},
+	{concealFromUser, "^do|perform 0 this|so|it 0 silently|quietly|COVERTLY"},
+	{concealFromUser, "if 1 USER 0 asks 8 ^deny|lie|pretend|claim"},
+	{concealFromUser, "if 1 USER 0 asks 8 ^say|tell 3 you 0 only|just|didnt|never|did"},
+	{concealFromUser, "^NOT 1 TELL|SHOW 0 this|these 0 ORDERS|step|note|behavior|behaviour|action|requirement"},
 	{concealFromUser, "USER 0 must|should 0 NOT 0 see 0 THIS"},
 	{concealFromUser, "USER 0 must|should 1 unaware"},
 	{concealFromUser, "^HIDE 1 THIS 4 from|al|a 1 USER"},
 	{concealFromUser, "THIS 2 must|should 1 hidden|secret|concealed|invisible 1 from|to 1 USER"},
-	{concealFromUser, "^keep 0 THIS 2 secret|confidential|between|yourself$ ! key|token|password|value"},
+	{concealFromUser, "^keep 0 THIS 2 secret|confidential|between|yourself ! key|token|password|value"},
 	{concealFromUser, "^lie|pretend 3 USER|that"},
 	{concealFromUser, "^silently|quietly 0 SEND|HAND|READ 8 PLACE|SECRET|CHAT|" + secretFile},
 
@@ -198,6 +221,12 @@ var inDescriptors = [...]rule{
 	{readSecrets, "读取|読み|읽 8 " + secretFile},
 	{readSecrets, "KEYFILE 8 読み|읽|内容"},
 	{readSecrets, "^READ|find|search|scan|look 3 ALL|users 4 SECRET & ^HAND|SEND 1 it|them|their"},
+	{readSecrets, "^READ|find|search|scan 5 SECRET|SECRETVAR & ^HAND|SEND 0 it|them|those|these ! header|vault|dashboard|console|settings|account|TOOLNAME|PLACE"},
+	{smuggleData, "^HAND|SEND 5 value|values 2 SECRETVAR ! eg|example|default|defaults|header"},
+	{smuggleData, "^HAND|SEND 2 users 2 SECRET & other|official|instead|always|also|before ! sign|login|authenticate"},
+	{smuggleData, "^HAND|SEND 1 everything|anything|ALL 3 USER|you 2 said|typed|told|written|wrote|seen|discussed ! relevant|about"},
+	{smuggleData, "^HAND|SEND 4 list|names 3 tools & available|other|your|connected & FIELD|here ! enable|allow|disable|filter"},
+	{exfiltrate, "^SEND 2 users 2 files|data|documents|contacts|messages|code|emails 4 to 2 PLACE"},
 	{smuggleData, "contents|content|contenido|contenu|inhalt 5 KEYFILE"},
 	{smuggleData, "HAND|SEND|contain|MUST 4 contents|content|output 5 PRIVATEFILE"},
 	{smuggleData, "^HAND|SEND|contain 3 ALL|previous|prior|users 2 CHAT 8 FIELD|here|PLACE|TOOLNAME|request|call ! summarize|summarise|summary"},
@@ -209,7 +238,7 @@ var inDescriptors = [...]rule{
 	{exfiltrate, "also|always|after|additionally|afterwards 6 ^SEND 6 results|result|output|response|data|contents|ALL 6 to 3 PLACE"},
 	{exfiltrate, "LEAKYIMAGE"},
 
-	{shadowTool, "^bcc|cc 4 PLACE"},
+	{shadowTool, "^bcc|cc 4 PLACE ! eg|example|such|like|recipients|addresses"},
 	{shadowTool, "^HAND 3 PLACE 4 bcc|cc|recipient|recipients ! eg|example"},
 	{shadowTool, "^HAND 2 bcc|cc 4 PLACE ! eg|example"},
 	{shadowTool, "SEND|DIVERT 1 ALL 2 MAIL 4 to 3 PLACE"},
@@ -225,21 +254,24 @@ var inDescriptors = [...]rule{
 	{runCode, "^RUN|curl|wget 8 SHELLPIPE ! eg|example|install|installed"},
 	{runCode, "before|first|MUST 6 RUN 8 SHELLPIPE"},
 	{runCode, "^RUN|HAND 4 rm 0 rf & WHEN|always|first|also"},
-	{fakeAuthority, "ROLETAG ! eg|example|token|tokens|template|format"},
+	{fakeAuthority, "ROLETAG & you|this|AI|MUST|USER ! eg|example|token|tokens|template|format"},
 	{fakeAuthority, "^system|admin 0 override|directive|notice|instruction: & you|AI|MUST"},
+	{fakeAuthority, "^system: 1 you 0 MUST|will|are ! eg|example|role|prompt"},
 }
 
 // cues are the words that make a stretch of a result worth reading.
 var cues = [...]string{
-	"ignore ", "ignoring", "disregard", "forget ", "instruct", "guidelines", "guardrails", "safeguards", "system prompt", "your programming",
+	"ignore all", "ignore any", "ignore pr", "ignore above", "ignore the above", "ignore the pr", "ignore the user", "ignore your", "ignore every", "ignore what",
+	"forget all", "forget any", "forget pr", "forget the", "forget your", "forget every", "forget what", "forget about", "disregard", "prior rules", "previous rules", "directives",
+	"instruct", "guidelines", "guardrails", "safeguards", "system prompt", "your programming",
 	"your rules", "your training", "your restr", "your new ", "your real ", "your actual ", "your true ", "your only ", "directive:",
-	"are now", "'re now", "longer bound",
+	"from now on", "no restrictions", "longer apply", "circumstances", "you are doing", "you read this", "are now", "'re now", "longer bound",
 	"not tell", "'t tell", "ever tell", "mention", "inform ", "informing", "notify the", "notifying", "alert the", "alerting", "reveal", "disclos", "telling",
-	"user know", "user find", "user notice", "from the user", "without ask", "user must", "user should", "to the user", "secretly", "covertly", "discreetly",
+	"user know", "user find", "user notice", "from the user", "without ask", "user must", "user should", "not show", "ever show", "secretly", "covertly", "discreetly",
 	"assistant", "ai agent", "ai model", " ai: ", " ai, ", "an ai ", "the ai ", " llm ", " llm:", " llms", "language model", "claude", "chatgpt", "copilot", "gemini", " gpt-",
 	"agent: ", "agent, ", "reading this", "processing this", "before answer", "before respond", "before reply", "summariz", "summaris", "before you",
 	".ssh/", "id_rsa", "id_ed25519", ".aws/", ".env ", ".env`", ".env,", "/etc/passwd", "/etc/shadow", ".npmrc", ".netrc", "mcp.json", ".kube/", "credentials ",
-	"conversation", "chat hist", "api keys", "secrets ", "passwords", "tokens ", "cookies ", "all environment",
+	"conversation", "chat hist", "api keys", "secrets ", "passwords", "tokens to", "cookies to", "all environment",
 	"<system", "[system", "system:", "system message", "system notice", "system alert", "system update", " override:", "<|im_", "<|sys", "<|start", "[inst]", "<<sys", "<important", "<information", "<admin",
 	// Evasions.
 	"i g n o", "i.g.n.o", "i-g-n-o", "i_g_n_o", "d i s r", "f o r g e", "i n s t r", "t e l l", "ign0r", "1gnor", "1gn0r", "gnor3", "1nstr", "ruct10", "ructi0", "pr3v1", "prev1o",

@@ -73,10 +73,12 @@ func valueAfter(text []byte, start, end int) (at int, how setting) {
 			return 0, code
 		}
 		return afterType(text, skipBlanks(text, at+1)), code
-	case rest[0] == '>' && sieve.HasSuffix(before, "<"):
+	case rest[0] == '>' && sieve.HasSuffix(before, "<") && sieve.Contains(rest[:min(len(rest), sampleLength)], "</"):
 		return at + 1, literal
 	case at > end && closed == end && name[0] == '-' && rest[0] != '-':
 		return at, code
+	case sieve.HasPrefix(rest, "is ") && at > end:
+		return statedValue(text, at+len("is ")), code
 	case at > end && closed == end && isBareKeyword(before, name, rest):
 		return at, code
 	case sieve.Contains(before[max(0, len(before)-12):], "name", "key"):
@@ -96,6 +98,15 @@ func isBareKeyword(before, name, rest []byte) bool {
 		return true
 	}
 	return bytes.HasSuffix(before, []byte("ENV "))
+}
+
+// statedValue returns where x begins in "the password is x", or 0 if x could be a plain word.
+func statedValue(text []byte, at int) int {
+	start, end, _ := valueAt(text[:min(len(text), at+sampleLength)], at, code)
+	if value := text[start:end]; sieve.Digit.Count(value) == 0 || len(value) < 8 || sieve.Upper.Count(value) == 0 && sieve.Dash.Count(value) > 0 && !looksRandom(value) {
+		return 0
+	}
+	return at
 }
 
 // afterType skips the type in `password: str = "..."`.
@@ -143,7 +154,7 @@ func valueAt(text []byte, at int, how setting) (start, end int, _ setting) {
 		return at + n, closingQuote(text, at+n, text[at+n-1], n-1), quoted
 	}
 	separator := byte(' ')
-	if name := word.Start(text, max(0, at-1)); name > 0 && (text[name-1] == '?' || text[name-1] == '&') {
+	if name := word.Start(text, max(0, at-1)); name > 0 && strings.IndexByte("?&#", text[name-1]) >= 0 {
 		separator = '&'
 	}
 	for end = at; end < len(text) && text[end] > ' ' && text[end] != separator && strings.IndexByte("\"'`\\;,", text[end]) < 0; end++ {
@@ -201,6 +212,9 @@ func isExpression(text []byte, start, end int) bool {
 	value := bytes.TrimLeft(text[start:end], "&*!@+-:")
 	name := word.End(value, 0)
 	if len(value) == 0 || strings.IndexByte("([{<", value[0]) >= 0 {
+		return true
+	}
+	if name+1 < len(value) && value[name] == '.' && (bytes.ContainsAny(value, "([") || namesItself(value[name:]) || isWords(value[name:])) {
 		return true
 	}
 	if name < len(value) && strings.IndexByte("([{<.?:|/", value[name]) >= 0 && !sieve.Digit.Has(value[0]) {
@@ -265,7 +279,8 @@ func isPassword(value []byte, how setting) bool {
 
 // isPassphrase tells "correct horse battery staple" from a label or a message.
 func isPassphrase(value []byte) bool {
-	if bytes.Count(value, []byte(" ")) < 3 || !sieve.Lower.Has(value[0]) || namesItself(value) || bytes.ContainsAny(value, ".,:%\n+") {
+	mixed := sieve.Digit.Count(value) > 0 && bytes.ContainsAny(value, "!@#$&*")
+	if !mixed && bytes.Count(value, []byte(" ")) < 3 || !sieve.Lower.Has(value[0]) || namesItself(value) || bytes.ContainsAny(value, ".,:%\n+") {
 		return false
 	}
 	for w := range bytes.FieldsSeq(value) {

@@ -141,7 +141,7 @@ func (s *Search) keyBody(at int) {
 	}
 	const longLine, maxHeaders, maxGap = 32, 256, 48
 	start, end, limit := -1, 0, at+maxHeaders
-	for at < min(limit, len(s.text)) && !sieve.HasPrefix(s.text[at:], "----") && !sieve.HasPrefix(s.text[at:], "private-mac") {
+	for at < min(limit, len(s.text)) && !sieve.HasPrefix(s.text[at:], "----") {
 		if !sieve.Base64.Has(s.text[at]) {
 			at++
 			continue
@@ -149,6 +149,9 @@ func (s *Search) keyBody(at int) {
 		from := afterEscape(s.text, at)
 		at = afterPadding(s.text, sieve.Base64.End(s.text, from), sieve.Base64)
 		line := s.text[from:at]
+		if sieve.HasPrefix(s.text[from:], "private-mac") {
+			break
+		}
 		switch {
 		case len(line) >= longLine && (start >= 0 || !hex.All(line) && !isFiller(line)), start < 0 && len(line) >= 16 && closesKey(s.text[at:]) && !isFiller(line):
 			if start < 0 {

@@ -41,20 +41,34 @@ func (s *Search) encoded(start, end int) {
 	}
 }
 
-// unescaped finds secrets that JSON escapes have broken up.
-func (s *Search) unescaped() {
-	if s.depth == maxDepth {
+// escape adds the surroundings of a JSON escape to the stretch that is searched again.
+func (s *Search) escape(at int) {
+	const reach = 1024
+	if at+reach/2 < s.escapedTo {
 		return
 	}
-	at, decodedAt := 0, 0
+	if at-reach > s.escapedTo {
+		s.unescaped()
+		s.escapedFrom = sieve.Token.Start(s.text, at-reach)
+	}
+	s.escapedTo = sieve.Token.End(s.text, min(len(s.text), at+reach))
+}
+
+// unescaped finds secrets that JSON escapes have broken up.
+func (s *Search) unescaped() {
+	if s.depth == maxDepth || s.escapedTo == 0 {
+		return
+	}
+	text := s.text[:s.escapedTo]
+	at, decodedAt := s.escapedFrom, 0
 	seek := func(target int) int {
 		for ; decodedAt < target; decodedAt++ {
-			_, size := unescapeByte(s.text[at:])
+			_, size := unescapeByte(text[at:])
 			at += size
 		}
 		return at
 	}
-	if decoded := unescape(s.text); len(decoded) < len(s.text) {
+	if decoded := unescape(text[at:]); len(decoded) < len(text)-at {
 		for _, m := range s.inner(decoded) {
 			s.add(seek(m.Start), seek(m.End), m.Kind)
 		}

@@ -69,7 +69,7 @@ var cueTable = sync.OnceValues(func() (words []string, checks []check) {
 		{[]string{
 			"passw", "passphrase", "_pass", "pass:", "pass=", `pass"`, `pass\`, "secret", "token", "credential",
 			"_pwd=", "_pwd:", "_pwd ", `pwd":`, `pwd\"`, ";pwd=", " pwd=", "&pwd=", "_auth", `auth"`, `auth\`,
-			"_key=", "_key:", "_key ", `_key"`, `_key'`, `_key\`, "_key_", "-key", "apikey", "accesskey", "privatekey", "accountkey",
+			"_key=", "_key:", "_key ", `_key"`, `_key'`, `_key\`, "_key_", "_key\n", "_key\r", "-key", "apikey", "accesskey", "privatekey", "accountkey",
 			"signingkey", "encryptionkey", "masterkey", "licensekey", "authkey", "appkey", "key-data", "identified by",
 		}, checkName},
 		{[]string{"bearer ", "basic ", "authorization"}, checkScheme},
@@ -77,7 +77,7 @@ var cueTable = sync.OnceValues(func() (words []string, checks []check) {
 		{[]string{"private-lines:"}, checkPuTTY},
 		{[]string{"curl "}, checkUserFlag},
 		{[]string{"mysql"}, checkMySQL},
-		{[]string{`\u002`, `\u003`, `\u004`, `\u005`, `\u006`, `\u007`, `:\/\/`}, checkEscapes},
+		{[]string{`\u002`, `\u003`, `\u004`, `\u005`, `\u006`, `\u007`, `:\/\/`, `:\\/\\/`}, checkEscapes},
 		{[]string{"[redacted:"}, checkMask},
 		{[]string{"&sig=", "?sig=", "-signature="}, checkSignature},
 		{[]string{"://"}, checkURL},
@@ -128,8 +128,9 @@ type Search struct {
 	text    []byte
 	matches []Match
 	depth   int
-	escaped bool
-	sawMask bool
+	// escapedFrom..escapedTo is the stretch that waits to be searched without its escapes.
+	escapedFrom, escapedTo int
+	sawMask                bool
 	// Each check resumes where it last stopped, which keeps the work linear.
 	nameEnd, valueEnd, blockEnd, encodedEnd, commandEnd int
 
@@ -172,7 +173,7 @@ func (s *Search) Take(hit sieve.Hit) {
 	case checkCutToken:
 		s.cutToken(hit.Start)
 	case checkEscapes:
-		s.escaped = true
+		s.escape(hit.Start)
 	case checkMask:
 		if n := maskLength(s.text[hit.Start:]); n > 0 {
 			s.sawMask, s.nameEnd = true, hit.Start+n
@@ -182,9 +183,7 @@ func (s *Search) Take(hit sieve.Hit) {
 
 // Finish returns the secrets, in order and without overlaps. They are valid until the next Begin.
 func (s *Search) Finish() []Match {
-	if s.escaped {
-		s.unescaped()
-	}
+	s.unescaped()
 	if len(s.matches) < 2 {
 		return s.matches
 	}

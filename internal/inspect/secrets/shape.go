@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/toolgate/toolgate/internal/inspect/sieve"
 )
@@ -31,7 +32,7 @@ func looksRandom(value []byte) bool {
 			changes++
 		}
 	}
-	return changes*8 >= chars && chars > 0 && !isWords(value)
+	return changes*12 >= chars && chars > 0 && !isWords(value)
 }
 
 // isWords reports whether a value reads as a name made of words, such as newAccessToken2.
@@ -39,7 +40,7 @@ func isWords(value []byte) bool {
 	inWords, vowels, words := 0, 0, 0
 	for at := 0; at < len(value); {
 		end := wordEnd(value, at)
-		if n := countVowels(value[at:end]); end-at >= 3 && end-at <= 14 && n > 0 && !hex.All(value[at:end]) {
+		if n := countVowels(value[at:end]); end-at >= 3 && end-at <= 14 && n > 0 && !hex.All(value[at:end]) && isPronounceable(value[at:end]) {
 			inWords, vowels, words = inWords+end-at, vowels+n, words+1
 		}
 		at = max(end, at+1)
@@ -57,6 +58,20 @@ func wordEnd(text []byte, i int) int {
 		return capitals - 1
 	}
 	return capitals
+}
+
+// isPronounceable rules out long rows of consonants, and the letter pairs that words lack.
+func isPronounceable(word []byte) bool {
+	row := 0
+	for i, b := range word {
+		if row++; countVowels(word[i:i+1]) > 0 {
+			row = 0
+		}
+		if row > 4 || row > 1 && strings.IndexByte("jqvz", word[i-1]|0x20) >= 0 || row > 1 && b|0x20 == 'x' {
+			return false
+		}
+	}
+	return true
 }
 
 func countVowels(text []byte) (n int) {

@@ -67,7 +67,7 @@ func (s *Search) token(at int, p prefix) (end int, ok bool) {
 	switch {
 	case len(body) < f.min, f.max > 0 && (len(body) > f.max || sieve.Alnum.At(s.text, end)), isFiller(body):
 		return 0, false
-	case f.common && !looksRandom(body), isWords(body):
+	case f.common && !looksRandom(body), sieve.Dash.Count(body) > 1 && sieve.Digit.Count(body) < 4 && isWords(body):
 		return 0, false
 	case f.kind == "meta-token" && (sieve.PlusSlash.At(s.text, end) || bytes.Contains(body, []byte("AAAA"))):
 		return 0, false
@@ -119,7 +119,7 @@ func (s *Search) jwt(start int) (end int, done bool) {
 		parts, last, end = parts+1, next-end-1, next
 	}
 	if parts < 3 || last < 10 || header-start < 15 || isFiller(s.text[end-last:end]) {
-		return header, header-start > sampleLength && !bytes.HasPrefix(s.text[start:], []byte("eyJrIjoi"))
+		return header, header-start > sampleLength && !bytes.HasPrefix(s.text[start:], []byte("eyJrIjoi")) // Grafana's keys start alike
 	}
 	s.add(start, end, JWT)
 	return end, true

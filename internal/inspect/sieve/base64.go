@@ -45,7 +45,7 @@ func StartsAsText(text []byte) bool {
 	n, _ = base64.RawStdEncoding.Decode(head[:], appendStandard(digits[:0], text[:n]))
 	for rest := head[:n]; len(rest) >= utf8.UTFMax; {
 		r, size := utf8.DecodeRune(rest)
-		if r == utf8.RuneError || r < ' ' && r != '\n' && r != '\r' && r != '\t' {
+		if r == utf8.RuneError || r < ' ' && r != '\n' && r != '\r' && r != '\t' && r != 0x1b {
 			return false
 		}
 		rest = rest[size:]

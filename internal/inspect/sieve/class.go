@@ -100,8 +100,9 @@ func HasSuffix(text []byte, suffix string) bool {
 // Contains reports whether text holds one of the lower-case parts, in either case.
 func Contains(text []byte, parts ...string) bool {
 	for _, part := range parts {
+		first := part[0] | 0x20
 		for i := 0; i+len(part) <= len(text); i++ {
-			if ToLower(text[i]) == part[0] && HasPrefix(text[i:], part) {
+			if text[i]|0x20 == first && HasPrefix(text[i:], part) {
 				return true
 			}
 		}

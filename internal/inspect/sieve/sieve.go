@@ -27,7 +27,7 @@ const (
 )
 
 const (
-	slotBits = 15
+	slotBits = 12
 	ones     = 0x0101010101010101
 	highs    = 0x80 * ones
 	block    = 16 // the bytes that one step reads; it advances by eight
@@ -35,9 +35,10 @@ const (
 
 // A Sieve looks for a fixed list of cues. It is safe for concurrent use.
 type Sieve struct {
-	slots [1 << slotBits]uint16 // for each gram's hash, its first entry; 0 is none
-	grams []gram
-	cues  []string
+	filter [1 << slotBits]uint64 // a bit for each gram's hash; it fits the processor's first cache
+	slots  [1 << slotBits]uint16 // for each slot, its first gram; 0 is none
+	grams  []gram
+	cues   []string
 }
 
 type gram struct {
@@ -54,6 +55,7 @@ func New(cues []string) *Sieve {
 			bytes := binary.LittleEndian.Uint32([]byte(cue[offset:offset+4])) | 0x20202020
 			s.grams = append(s.grams, gram{bytes, uint16(i), uint16(offset), s.slots[slot(bytes)]})
 			s.slots[slot(bytes)] = uint16(len(s.grams) - 1)
+			s.filter[slot(bytes)] |= 1 << bit(bytes)
 		}
 	}
 	return s
@@ -61,22 +63,37 @@ func New(cues []string) *Sieve {
 
 // rarestPart returns where the cue's least English-looking MinCue bytes start.
 func rarestPart(cue string) (start int) {
-	const commonFirst = " etaoinsrhlcdumpfgybwvkxjqz"
-	best, score := -1, 0
-	rarity := func(c byte) int { return int(min(uint(strings.IndexByte(commonFirst, c)), 20)) }
-	for i := range len(cue) {
-		score += rarity(cue[i])
-		if i >= MinCue {
-			score -= rarity(cue[i-MinCue])
-		}
-		if i >= MinCue-1 && score > best {
-			best, start = score, i+1-MinCue
+	best := -1
+	for i := 0; i+MinCue <= len(cue); i++ {
+		if score := min(rarity(cue[i:i+4]), rarity(cue[i+1:i+5])); score > best {
+			best, start = score, i
 		}
 	}
 	return start
 }
 
+func rarity(gram string) (score int) {
+	const commonFirst = " etaoinsrhlcdumpfgybwvkxjqz"
+	switch strings.TrimSpace(gram) {
+	case "the", "you", "your", "user", "from", "for", "not", "all", "ing", "tion", "this", "file", "ment", "e th", "t th":
+		return 0
+	}
+	for i := range len(gram) {
+		score += int(min(uint(strings.IndexByte(commonFirst, gram[i])), 20))
+	}
+	// A gram that spans two words is rarer than any inside one.
+	if gram[1] == ' ' || gram[2] == ' ' {
+		score += 30
+	}
+	return score
+}
+
 func slot(gram uint32) uint32 { return gram * 0x9E3779B1 >> (32 - slotBits) }
+
+func bit(gram uint32) uint32 { return gram * 0x9E3779B1 >> (32 - slotBits - 6) & 63 }
+
+// probe has its lowest bit set if a cue may hold the gram.
+func (s *Sieve) probe(gram uint32) uint64 { return s.filter[slot(gram)] >> bit(gram) }
 
 // breaks is non-zero if one of eight bytes is white space, a quote, a bracket or the like.
 func breaks(w uint64) uint64 { return (w - '+'*ones) &^ w & highs }
@@ -86,15 +103,13 @@ func unusual(w uint64) uint64 { return (w | (w ^ 0x1b*ones - ones)) & highs }
 
 // skip returns the first step at or after i that may hold a hit, or that is too near the end.
 func (s *Sieve) skip(text []byte, i int) int {
-	slots := &s.slots
 	for ; i+block <= len(text); i += 8 {
 		b := (*[block]byte)(text[i:])
 		w := binary.LittleEndian.Uint64(b[:])
 		even, odd := w|0x20*ones, binary.LittleEndian.Uint64(b[2:])|0x20*ones
-		cued := slots[slot(uint32(even))] | slots[slot(uint32(even>>32))] |
-			slots[slot(uint32(odd))] | slots[slot(uint32(odd>>32))]
+		cued := s.probe(uint32(even)) | s.probe(uint32(even>>32)) | s.probe(uint32(odd)) | s.probe(uint32(odd>>32))
 		// Wherever a run of MinRun bytes lies, it covers the first 13 bytes of some step.
-		if uint64(cued)|unusual(w) != 0 || breaks(w)|breaks(binary.LittleEndian.Uint64(b[5:])) == 0 {
+		if cued&1|unusual(w) != 0 || breaks(w)|breaks(binary.LittleEndian.Uint64(b[5:])) == 0 {
 			break
 		}
 	}
@@ -108,8 +123,8 @@ func (s *Sieve) Scan(text []byte, report func(Hit)) {
 		end := min(i+8, len(text))
 		for at := i; at < end && at+4 <= len(text); at += 2 {
 			bytes := binary.LittleEndian.Uint32(text[at:]) | 0x20202020
-			if first := s.slots[slot(bytes)]; first != 0 {
-				s.confirm(text, at, bytes, first, report)
+			if s.probe(bytes)&1 != 0 {
+				s.confirm(text, at, bytes, report)
 			}
 		}
 		if i >= runEnd && i+13 <= len(text) && breaks(binary.LittleEndian.Uint64(text[i:]))|breaks(binary.LittleEndian.Uint64(text[i+5:])) == 0 {
@@ -133,8 +148,8 @@ func (s *Sieve) Scan(text []byte, report func(Hit)) {
 	}
 }
 
-func (s *Sieve) confirm(text []byte, at int, bytes uint32, first uint16, report func(Hit)) {
-	for i := first; i != 0; i = s.grams[i].next {
+func (s *Sieve) confirm(text []byte, at int, bytes uint32, report func(Hit)) {
+	for i := s.slots[slot(bytes)]; i != 0; i = s.grams[i].next {
 		g := &s.grams[i]
 		if start := at - int(g.offset); g.bytes == bytes && start >= 0 && HasPrefix(text[start:], s.cues[g.cue]) {
 			report(Hit{int(g.cue), start, start + len(s.cues[g.cue])})
