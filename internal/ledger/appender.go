@@ -32,10 +32,12 @@ var errClosed = errors.New("the ledger is closed")
 type appender struct {
 	writer store.Writer
 	name   string
+	now    func() time.Time
 
 	mu      sync.Mutex
 	changed sync.Cond
 	chain   *store.Chain
+	clock   clock
 	queue   []byte
 	synced  uint64
 	syncing bool
@@ -44,9 +46,9 @@ type appender struct {
 	writeDue, syncDue bool
 }
 
-func newAppender(writer store.Writer) *appender {
+func newAppender(writer store.Writer, now func() time.Time) *appender {
 	name, head := writer.Stream()
-	a := &appender{writer: writer, name: name, chain: store.NewChain(name, head), synced: head.Seq}
+	a := &appender{writer: writer, name: name, now: now, chain: store.NewChain(name, head), synced: head.Seq}
 	a.changed.L = &a.mu
 	return a
 }
@@ -62,6 +64,7 @@ func (a *appender) add(ctx context.Context, head, content []byte, digest *store.
 	if a.err != nil {
 		return 0, a.err
 	}
+	a.clock.write(head[len(timeKey):], a.now()) // under the lock, so that time follows sequence
 	a.queue = a.chain.Seal(a.queue, head, content, digest)
 	seq = a.chain.Seq()
 	if wait {
@@ -71,7 +74,7 @@ func (a *appender) add(ctx context.Context, head, content []byte, digest *store.
 		a.write()
 	} else if !a.writeDue {
 		a.writeDue = true
-		time.AfterFunc(writeDelay, a.writeLater)
+		time.AfterFunc(writeDelay, a.flush)
 	}
 	if !a.syncDue {
 		a.syncDue = true
@@ -112,8 +115,8 @@ func (a *appender) syncThrough(seq uint64) error {
 	return nil
 }
 
-// A failure in the background stays in a.err, where the next entry finds it.
-func (a *appender) writeLater() {
+// flush lets readers see what is queued. A failure stays in a.err, where the next entry finds it.
+func (a *appender) flush() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.writeDue = false
@@ -129,9 +132,6 @@ func (a *appender) syncLater() {
 	_ = a.syncThrough(a.chain.Seq())
 }
 
-// flush lets readers in this process see what is queued.
-func (a *appender) flush() { a.writeLater() }
-
 func (a *appender) close() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -141,4 +141,20 @@ func (a *appender) close() error {
 	}
 	a.err = cmp.Or(a.err, errClosed)
 	return cmp.Or(err, a.writer.Close())
+}
+
+// A clock formats times as timeLayout, and works out each second's date only once.
+type clock struct {
+	second int64
+	text   []byte
+}
+
+func (c *clock) write(dst []byte, now time.Time) {
+	if second := now.Unix(); second != c.second || c.text == nil {
+		c.second, c.text = second, now.UTC().AppendFormat(c.text[:0], timeLayout)
+	}
+	copy(dst[:len(timeLayout)], c.text)
+	for i, micros := len(timeLayout)-2, now.Nanosecond()/1e3; timeLayout[i] != '.'; i, micros = i-1, micros/10 {
+		dst[i] = byte('0' + micros%10)
+	}
 }

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -37,10 +36,8 @@ type draft struct {
 	cut   []string
 	mask  func(string) string
 
-	salts  *rand.ChaCha8
-	salt   [16]byte
-	second int64
-	clock  []byte
+	salts *rand.ChaCha8
+	salt  [16]byte
 }
 
 var drafts = sync.Pool{New: func() any {
@@ -49,15 +46,16 @@ var drafts = sync.Pool{New: func() any {
 	return &draft{salts: rand.NewChaCha8(seed), text: make([]byte, 0, 2<<10)}
 }}
 
-func newDraft(entryType string, now time.Time, mask func(string) string) *draft {
+// Every head begins with its time and type, at fixed places. The appender fills in the time.
+const (
+	timeKey    = `,"time":"`
+	timeLayout = "2006-01-02T15:04:05.000000Z"
+	typeKey    = `","type":"`
+)
+
+func newDraft(entryType string, mask func(string) string) *draft {
 	d := drafts.Get().(*draft)
-	if second := now.Unix(); second != d.second || d.clock == nil {
-		d.second, d.clock = second, now.UTC().AppendFormat(append(d.clock[:0], `,"time":"`...), "2006-01-02T15:04:05")
-	}
-	// The leading 1 keeps the fraction's zeros, and gives way to the point.
-	d.text = strconv.AppendInt(append(d.text[:0], d.clock...), int64(1e6+now.Nanosecond()/1e3), 10)
-	d.text[len(d.clock)] = '.'
-	d.raw(`Z"`)
+	d.text = append(d.text[:0], timeKey+timeLayout+`"`...)
 	d.cut, d.mask = d.cut[:0], mask
 	d.name("type", entryType)
 	return d

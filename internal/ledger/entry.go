@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"time"
 
@@ -123,7 +125,8 @@ type Digest struct {
 // A Removal is one stream's part in a prune or a redaction.
 type Removal struct {
 	Stream string `json:"stream"`
-	// Through is the last entry that was pruned.
+	// After is the last entry that had been pruned before, and Through the last that is pruned now.
+	After   store.Link `json:"after,omitzero"`
 	Through store.Link `json:"through,omitzero"`
 	// Spans are the entries whose content was erased.
 	Spans []store.Span `json:"spans,omitempty"`
@@ -132,11 +135,21 @@ type Removal struct {
 func decode(text []byte) (*Entry, error) {
 	var line store.Line
 	if !line.Parse(text) {
-		return nil, fmt.Errorf("a line of the ledger is no entry: run `toolgate ledger verify`")
+		return nil, errors.New("a line of the ledger is no entry: run `toolgate ledger verify`")
 	}
 	e := &Entry{Erased: line.Erased()}
 	if err := json.Unmarshal(text, e, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)); err != nil {
 		return nil, fmt.Errorf("entry %s is damaged: run `toolgate ledger verify`", store.ID(string(line.Stream), line.Seq))
 	}
 	return e, nil
+}
+
+// timeOf returns an entry's time as text, which sorts as the time does, without parsing its head.
+func timeOf(line *store.Line) []byte {
+	return line.Head[min(len(line.Head), len(timeKey)):min(len(line.Head), len(timeKey+timeLayout))]
+}
+
+func typeOf(line *store.Line) []byte {
+	rest := line.Head[min(len(line.Head), len(timeKey+timeLayout+typeKey)):]
+	return rest[:max(0, bytes.IndexByte(rest, '"'))]
 }

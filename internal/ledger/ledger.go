@@ -6,6 +6,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +33,7 @@ type Options struct {
 	Mask func(string) string
 	// Now is the clock. Nil means the system's.
 	Now func() time.Time
-	// Progress is told how far long work has come, in entries.
+	// Progress is told how far long work has come, in entries. The total is 0 if it is not known.
 	Progress func(task string, done, total uint64)
 }
 
@@ -111,8 +112,10 @@ func (l *Ledger) appender(ctx context.Context) (*appender, error) {
 		if err != nil {
 			return nil, err
 		}
-		a := newAppender(writer)
-		l.current.Store(a)
+		a := newAppender(writer, l.options.Now)
+		if l.current.Store(a); l.closed.Load() {
+			return nil, cmp.Or(l.Close(), errClosed)
+		}
 		return a, nil
 	})
 	a, _ := taken.(*appender)
@@ -140,4 +143,34 @@ func (l *Ledger) Get(ctx context.Context, id string) (*Entry, error) {
 		}
 	}
 	return nil, fmt.Errorf("%w: %q", ErrNotFound, id)
+}
+
+// Streams describes the ledger's streams.
+func (l *Ledger) Streams(ctx context.Context) ([]store.Stream, error) {
+	l.flush()
+	return l.store.Streams(ctx)
+}
+
+// A progress reports on long work now and then.
+type progress struct {
+	report      func(task string, done, total uint64)
+	task        string
+	done, total uint64
+}
+
+func (l *Ledger) progress(task string, total uint64) *progress {
+	return &progress{report: l.options.Progress, task: task, total: total}
+}
+
+func (p *progress) step() {
+	if p.done++; p.done%(1<<14) == 0 {
+		p.report(p.task, p.done, p.total)
+	}
+}
+
+func size(streams []store.Stream) (entries uint64) {
+	for _, s := range streams {
+		entries += s.Head.Seq - s.Base.Seq
+	}
+	return entries
 }

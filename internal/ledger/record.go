@@ -123,7 +123,7 @@ func (l *Ledger) Event(ctx context.Context, e Event) (id string, err error) {
 }
 
 func (l *Ledger) draft(entryType string) *draft {
-	return newDraft(entryType, l.options.Now(), l.options.Mask)
+	return newDraft(entryType, l.options.Mask)
 }
 
 // subject writes what was called, by whom and where.

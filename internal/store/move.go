@@ -123,7 +123,7 @@ func (m *mover) stream(ctx context.Context, s Stream, total uint64) error {
 		return err
 	}
 	if shared := min(copied, s.Head.Seq); shared > s.Base.Seq {
-		if theirs := hashAt(ctx, m.to, s.Name, shared); theirs != "" && theirs != hashAt(ctx, m.from, s.Name, shared) {
+		if theirs := HashAt(ctx, m.to, s.Name, shared); theirs != "" && theirs != HashAt(ctx, m.from, s.Name, shared) {
 			return fmt.Errorf("stream %s has been written in both stores since an earlier move: keep this one with `toolgate ledger export`", s.Name)
 		}
 	}
@@ -150,7 +150,8 @@ func (m *mover) stream(ctx context.Context, s Stream, total uint64) error {
 	return err
 }
 
-func hashAt(ctx context.Context, s Streams, stream string, seq uint64) string {
+// HashAt returns the hash of one line, or "" if that cannot be read.
+func HashAt(ctx context.Context, s Streams, stream string, seq uint64) string {
 	for text := range s.Read(ctx, stream, seq) {
 		if line := new(Line); line.Parse(text) && line.Seq == seq {
 			return string(line.Hash)

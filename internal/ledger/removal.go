@@ -1,0 +1,169 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/toolgate/toolgate/internal/store"
+	"github.com/toolgate/toolgate/internal/store/index"
+)
+
+// A Plan is a prune or a redaction that has yet to be carried out by [Ledger.Apply].
+type Plan struct {
+	// Entries is how many entries it touches.
+	Entries uint64
+	event   Event
+}
+
+// PlanPrune plans to remove each stream's entries up to the first that is not older than before.
+func (l *Ledger) PlanPrune(ctx context.Context, before time.Time) (*Plan, error) {
+	streams, err := l.Streams(ctx)
+	if err != nil {
+		return nil, err
+	}
+	plan, progress := &Plan{event: Event{Type: TypePrune}}, l.progress("finding old entries", 0)
+	cutoff := before.UTC().Format(timeLayout)
+	for _, s := range streams {
+		var line store.Line
+		last := store.NewChain(s.Name, s.Base)
+		for text, err := range l.store.Read(ctx, s.Name, s.Base.Seq+1) {
+			if err != nil {
+				return nil, err
+			} else if !line.Parse(text) {
+				continue
+			} else if string(timeOf(&line)) >= cutoff {
+				break
+			}
+			last.Follow(&line)
+			progress.step()
+		}
+		// Streams that were pruned earlier are named again, since that entry may now go too.
+		if last.Seq() > 0 && last.Seq() >= s.Base.Seq {
+			plan.Entries += last.Seq() - s.Base.Seq
+			plan.event.removed = append(plan.event.removed, Removal{Stream: s.Name, After: s.Base, Through: last.Head()})
+		}
+	}
+	plan.event.Summary = fmt.Sprintf("pruned %d entries from before %s", plan.Entries, before.UTC().Format(time.RFC3339))
+	return plan, nil
+}
+
+// PlanRedaction plans to erase the content of some entries, and of their outcomes.
+func (l *Ledger) PlanRedaction(entries iter.Seq2[*Entry, error], reason string) (*Plan, error) {
+	seqs := map[string][]uint64{}
+	for e, err := range entries {
+		if err != nil {
+			return nil, err
+		}
+		for ; e != nil; e = e.Outcome {
+			if p := placeOf(e); !e.Erased {
+				seqs[p.stream] = append(seqs[p.stream], p.seq)
+			}
+		}
+	}
+	plan := &Plan{event: Event{Type: TypeRedact}}
+	for _, stream := range slices.Sorted(maps.Keys(seqs)) {
+		removal := Removal{Stream: stream}
+		slices.Sort(seqs[stream])
+		for _, seq := range slices.Compact(seqs[stream]) {
+			removal.Spans = extend(removal.Spans, seq)
+			plan.Entries++
+		}
+		plan.event.removed = append(plan.event.removed, removal)
+	}
+	plan.event.Summary = fmt.Sprintf("erased the content of %d entries: %s", plan.Entries, cmp.Or(reason, "no reason given"))
+	return plan, nil
+}
+
+// Apply records a plan and then carries it out, so the ledger verifies wherever it is interrupted.
+// It returns the id of that record, or "" if there was nothing to do.
+func (l *Ledger) Apply(ctx context.Context, plan *Plan) (id string, err error) {
+	if plan.Entries == 0 {
+		return "", nil
+	}
+	for _, r := range plan.event.removed {
+		if err := l.store.Harden(ctx, r.Stream); err != nil {
+			return "", err
+		}
+	}
+	if id, err = l.Event(ctx, plan.event); err != nil {
+		return "", err
+	}
+	for _, r := range plan.event.removed {
+		if plan.event.Type == TypePrune {
+			err = l.store.Trim(ctx, r.Stream, r.Through)
+		} else {
+			err = l.store.Erase(ctx, r.Stream, r.Spans)
+			index.Cache(l.store.CacheDir()).Drop(r.Stream)
+		}
+		if err != nil {
+			return id, err
+		}
+	}
+	return id, nil
+}
+
+const tidyEvery = time.Hour
+
+// tidied is when the store was last tidied, and the time that retention was measured from.
+type tidied struct {
+	At      time.Time `json:"at"`
+	Horizon time.Time `json:"horizon"`
+}
+
+// Tidy frees expired working state and prunes entries older than keep, unless that is 0. Across
+// all processes it works about once an hour, and otherwise costs one look-up.
+func (l *Ledger) Tidy(ctx context.Context, keep time.Duration) error {
+	table, now := store.Table[tidied]{Records: l.store, Space: "ledger"}, l.options.Now()
+	last, err := table.Get(ctx, "tidied")
+	if err != nil || last != nil && now.Sub(last.At).Abs() < tidyEvery {
+		return err
+	}
+	// The horizon moves a week at most, so a clock that has leapt ahead cannot empty the ledger.
+	next := tidied{At: now, Horizon: now}
+	if last != nil && now.Sub(last.Horizon) > 7*24*time.Hour {
+		next.Horizon = last.Horizon.Add(7 * 24 * time.Hour)
+	}
+	if err = table.Put(ctx, "tidied", &next, time.Time{}); err == nil {
+		err = l.store.Sweep(ctx)
+	}
+	if err != nil || keep <= 0 {
+		return err
+	}
+	plan, err := l.PlanPrune(ctx, next.Horizon.Add(-keep))
+	if err == nil {
+		_, err = l.Apply(ctx, plan)
+	}
+	return err
+}
+
+// Maintain calls [Ledger.Tidy] until ctx is done. A failure is left for the next round.
+func (l *Ledger) Maintain(ctx context.Context, keep func() time.Duration) {
+	for wait := time.Second; ; wait = tidyEvery / 4 {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+			_ = l.Tidy(ctx, keep())
+		}
+	}
+}
+
+// Repair sets a damaged embedded store aside, and begins the new ledger with a record of the gap.
+func Repair(ctx context.Context, home string) (movedTo string, err error) {
+	if movedTo, err = store.SetAside(home); err != nil {
+		return "", err
+	}
+	s, err := store.Open(ctx, store.Options{Home: home})
+	if err != nil {
+		return movedTo, err
+	}
+	defer s.Close()
+	l := Open(s, Options{})
+	_, err = l.Event(ctx, Event{Type: TypeGap, Summary: "the store was damaged; the entries before this one are in " + movedTo})
+	return movedTo, cmp.Or(err, l.Close())
+}
