@@ -1,13 +1,13 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -31,9 +31,15 @@ type checker struct {
 
 	json         bool
 	harness, cwd string
-	out          *bufio.Writer
-	strictest    call.Verdict
-	badInput     bool
+	// status is the exit status so far.
+	status exitStatus
+}
+
+// A checked is the answer to one line.
+type checked struct {
+	text    []byte
+	verdict call.Verdict
+	problem string
 }
 
 func newCheckCommand(a *app) *cobra.Command {
@@ -64,34 +70,21 @@ func newCheckCommand(a *app) *cobra.Command {
 			}
 			defer c.Close()
 			c.cwd, _ = os.Getwd() // without one, relative paths are unresolved
-			c.json, c.out = a.json, bufio.NewWriterSize(os.Stdout, 64<<10)
-			if given {
+			if c.json = a.json; given {
 				err = c.checkCommand(cmd.Context(), command, dialect)
 			} else {
 				err = c.checkFile(cmd.Context(), args)
 			}
-			if err := errors.Join(err, c.out.Flush()); err != nil {
-				return err
+			if err == nil && c.status != 0 {
+				return c.status
 			}
-			return c.status()
+			return err
 		},
 	}
 	cmd.Flags().StringVarP(&command, "command", "c", "", "check this shell `command`")
 	cmd.Flags().StringVar(&dialect, "dialect", "", "the `language` of -c: posix (default), powershell or cmd")
 	cmd.Flags().StringVar(&c.harness, "harness", "", "read the hook payloads of the harness with this `name`")
 	return cmd
-}
-
-func (c *checker) status() error {
-	switch {
-	case c.badInput:
-		return exitBadInput
-	case c.strictest == call.Deny:
-		return exitFailed
-	case c.strictest == call.Ask:
-		return exitNeedsHuman
-	}
-	return nil
 }
 
 func (c *checker) checkCommand(ctx context.Context, command, dialect string) error {
@@ -102,7 +95,7 @@ func (c *checker) checkCommand(ctx context.Context, command, dialect string) err
 	if err != nil {
 		return err
 	}
-	return c.decide(ctx, sent)
+	return c.print(c.decide(ctx, sent))
 }
 
 func (c *checker) checkFile(ctx context.Context, args []string) (err error) {
@@ -115,22 +108,47 @@ func (c *checker) checkFile(ctx context.Context, args []string) (err error) {
 	} else if len(args) == 0 && term.IsTerminal(int(input.Fd())) {
 		return errors.New("nothing to check: name a file, pipe calls in, or use -c 'COMMAND'")
 	}
-	flush := func() { _ = c.out.Flush() } // the writer keeps its error for the last flush
-	for line := range rehearsal.Lines(textfile.NewReader(input), flush) {
-		var sent *call.Call
-		if line.Err == nil {
-			sent, line.Err = c.read(line.Data)
-		}
-		if line.Err != nil {
-			err = c.refuse(line)
-		} else {
-			err = c.decide(ctx, sent)
-		}
-		if err != nil {
+	debug.SetGCPercent(400) // little stays live, so by default the collector would run all the time
+	for answers := range rehearsal.EachLine(textfile.NewReader(input), func(line rehearsal.Line) checked { return c.checkLine(ctx, line) }) {
+		if err := c.print(answers...); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *checker) print(answers ...checked) error {
+	var out []byte
+	for _, answer := range answers {
+		out = append(out, answer.text...)
+		switch {
+		case answer.problem != "":
+			notify(answer.problem)
+			c.status = exitBadInput
+		case answer.verdict == call.Deny && c.status != exitBadInput:
+			c.status = exitFailed
+		case answer.verdict == call.Ask && c.status == 0:
+			c.status = exitNeedsHuman
+		}
+	}
+	_, err := os.Stdout.Write(out)
+	return err
+}
+
+func (c *checker) checkLine(ctx context.Context, line rehearsal.Line) checked {
+	var sent *call.Call
+	if line.Err == nil {
+		sent, line.Err = c.read(line.Data)
+	}
+	switch {
+	case line.Err != nil:
+		return c.refuse(fmt.Errorf("line %d: %w", line.Number, line.Err))
+	case sent != nil:
+		return c.decide(ctx, sent)
+	case c.json:
+		return checked{text: []byte(`{"decision":"allow","rules":[],"actions":[]}` + "\n")}
+	}
+	return checked{text: []byte("allow  an event that is not about a tool\n")}
 }
 
 // read returns no call for a hook's event that is not about a tool.
@@ -150,40 +168,24 @@ func (c *checker) read(data []byte) (*call.Call, error) {
 }
 
 // refuse gives a bad line a denial, so that a script that reads only the decision is still safe.
-func (c *checker) refuse(line rehearsal.Line) error {
-	c.badInput = true
-	message := fmt.Sprintf("line %d: %s", line.Number, c.Masker.Text(line.Err.Error()))
-	if err := c.out.Flush(); err != nil {
-		return err
+func (c *checker) refuse(err error) checked {
+	answer := checked{problem: c.Masker.Text(err.Error())}
+	if c.json {
+		answer.text = fmt.Appendf(nil, `{"decision":"deny","error":%s,"reason":%[1]s,"rules":[],"actions":[]}`+"\n", rawjson.AppendQuote(nil, answer.problem))
 	}
-	notify(message)
-	if !c.json {
-		return nil
-	}
-	quoted := rawjson.AppendQuote(nil, message)
-	_, err := fmt.Fprintf(c.out, `{"decision":"deny","error":%s,"reason":%[1]s,"rules":[],"actions":[]}`+"\n", quoted)
-	return err
+	return answer
 }
 
-func (c *checker) decide(ctx context.Context, sent *call.Call) error {
-	if sent == nil {
-		text := "allow  an event that is not about a tool\n"
-		if c.json {
-			text = `{"decision":"allow","rules":[],"actions":[]}` + "\n"
-		}
-		_, err := c.out.WriteString(text)
-		return err
-	}
+func (c *checker) decide(ctx context.Context, sent *call.Call) checked {
 	d := c.Decide(ctx, sent)
-	c.strictest = call.Stricter(c.strictest, d.Verdict)
 	if !c.json {
-		c.explain(sent, d)
-		return nil
+		return checked{text: c.explain(sent, d), verdict: d.Verdict}
 	}
-	if err := json.MarshalWrite(c.out, d, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)); err != nil {
-		return err
+	text, err := json.Marshal(d, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return c.refuse(err)
 	}
-	return c.out.WriteByte('\n')
+	return checked{text: append(text, '\n'), verdict: d.Verdict}
 }
 
 func verdictStyle(v call.Verdict) terminal.Style {
@@ -196,16 +198,16 @@ func verdictStyle(v call.Verdict) terminal.Style {
 	return terminal.Yellow
 }
 
-func (c *checker) explain(sent *call.Call, d *call.Decision) {
-	safe := func(text string) string { return terminal.Line(terminal.Cut(c.Masker.Text(text), 300)) }
+func (c *checker) explain(sent *call.Call, d *call.Decision) (out []byte) {
+	safe := func(text string) string { return terminal.Line(terminal.Cut(c.Masker.Text(text), 600)) }
 	row := func(label, format string, args ...any) {
-		fmt.Fprintf(c.out, "  %s %s\n", terminal.Dim.On(fmt.Sprintf("%-8s", label)), safe(fmt.Sprintf(format, args...)))
+		out = fmt.Appendf(out, "  %s %s\n", terminal.Dim.On(fmt.Sprintf("%-8s", label)), safe(fmt.Sprintf(format, args...)))
 	}
 	title := call.FullName(sent.Server, sent.Tool+sent.Operation)
 	if command := sent.Arguments.Get("command").Text(); d.Kind == call.Shell {
 		title = cmp.Or(sent.Command, command)
 	}
-	fmt.Fprintf(c.out, "%s  %s: %s\n", verdictStyle(d.Verdict).On(string(d.Verdict)), d.Kind, safe(title))
+	out = fmt.Appendf(out, "%s  %s: %s\n", verdictStyle(d.Verdict).On(string(d.Verdict)), d.Kind, safe(title))
 	for _, action := range d.Actions {
 		if len(action.Traits) > 0 {
 			row("action", "%s %s  %v", action.Capability, action.Resource, action.Traits)
@@ -242,4 +244,5 @@ func (c *checker) explain(sent *call.Call, d *call.Decision) {
 	if d.Budget.Bytes > 0 {
 		row("budget", "%d bytes", d.Budget.Bytes)
 	}
+	return out
 }

@@ -44,7 +44,7 @@ func newPolicyCommand(a *app) *cobra.Command {
 		RunE:    func(*cobra.Command, []string) error { return printJSON(policy.JSONSchema()) },
 	}
 	return group("policy", "Check, test, replay and sign policies", "  toolgate policy check\n  toolgate policy replay stricter.yaml",
-		newPolicyCheckCommand(a), newPolicyTestCommand(a), newPolicySignCommand(a), builtin, schema)
+		newPolicyCheckCommand(a), newPolicyTestCommand(a), newPolicyReplayCommand(a), newPolicySignCommand(a), builtin, schema)
 }
 
 // A policyReport is what `policy check` says of one file.

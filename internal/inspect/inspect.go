@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/toolgate/toolgate/call"
@@ -32,15 +31,17 @@ type Options struct {
 // An Inspector inspects tools and calls. It is safe for concurrent use.
 type Inspector struct {
 	options Options
-	recent  atomic.Pointer[recentResolver]
+
+	// resolvers spare calls from one place the search for its workspace. The paths of a call are
+	// still resolved afresh.
+	mu        sync.Mutex
+	resolvers map[place]*paths.Resolver
+	since     time.Time
 }
 
-// A recentResolver spares a run of calls from one place the search for its workspace. The
-// paths of a call are still resolved afresh.
-type recentResolver struct {
-	*paths.Resolver
+type place struct {
 	cwd, workspace string
-	made           time.Time
+	remote         bool
 }
 
 const resolverLife = time.Second
@@ -134,16 +135,20 @@ func bareName(tool string) string {
 
 // Resolver returns the resolver for the paths of a scene.
 func (in *Inspector) Resolver(scene *call.Scene) *paths.Resolver {
-	if r := in.recent.Load(); r != nil && r.cwd == scene.Cwd && r.workspace == scene.Workspace && r.Remote() == scene.Remote && time.Since(r.made) < resolverLife {
-		return r.Resolver
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if time.Since(in.since) > resolverLife {
+		in.resolvers, in.since = map[place]*paths.Resolver{}, time.Now()
 	}
-	place := paths.Place{Home: in.options.Home, Cwd: scene.Cwd, Workspace: scene.Workspace, Remote: scene.Remote, Guarded: in.options.Guarded}
-	if place.Workspace == "" && !place.Remote {
-		place.Workspace = paths.Workspace(place.Cwd)
+	key := place{scene.Cwd, scene.Workspace, scene.Remote}
+	if in.resolvers[key] == nil {
+		found := paths.Place{Home: in.options.Home, Cwd: scene.Cwd, Workspace: scene.Workspace, Remote: scene.Remote, Guarded: in.options.Guarded}
+		if found.Workspace == "" && !found.Remote {
+			found.Workspace = paths.Workspace(found.Cwd)
+		}
+		in.resolvers[key] = paths.NewResolver(found)
 	}
-	r := paths.NewResolver(place)
-	in.recent.Store(&recentResolver{r, scene.Cwd, scene.Workspace, time.Now()})
-	return r
+	return in.resolvers[key]
 }
 
 // resolve completes the actions that an adapter gave, and keeps what it said about them.

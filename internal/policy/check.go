@@ -45,7 +45,7 @@ func (c *checker) checkRule(r *rule, v rawjson.Value) {
 		c.need(v, "a rule", "decision")
 	}
 	family, _, dotted := strings.Cut(r.id, ".")
-	reserved := r.id == DefaultRule || dotted && slices.Contains([]string{"builtin", "integrity", "production", "review"}, family)
+	reserved := r.id == DefaultRule || r.id == call.ProductionRule || dotted && slices.Contains([]string{"builtin", "integrity", "review"}, family)
 	if reserved && c.authority != shipped {
 		c.fail(v.Get("id"), "the id %q is kept for toolgate's own rules; choose another", r.id)
 	}

@@ -8,8 +8,8 @@ import (
 
 // Gaps say what the record of a past call no longer holds.
 type Gaps struct {
-	// Arguments says that the arguments were cut short, and Command that the command line was.
-	Arguments, Command bool
+	// These say that the call's arguments, its command line or its programs' arguments were cut.
+	Arguments, Command, ActionArgs bool
 	// Masked reports whether a text holds a mask in place of a secret.
 	Masked func(text string) bool
 }

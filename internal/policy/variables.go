@@ -51,7 +51,11 @@ func (v *variables) ResolveName(name string) (any, bool) {
 		v.readGap = true
 	}
 	if name == "action" {
-		return v.NativeToValue(actionRecord(v.action)), true
+		action := actionRecord(v.action)
+		if v.gaps != nil && v.gaps.ActionArgs {
+			action["args"] = lostValue{}
+		}
+		return v.NativeToValue(action), true
 	}
 	if v.built[name] == nil {
 		if !slices.Contains(variableNames, name) {
@@ -111,7 +115,7 @@ func (v *variables) callRecord() record {
 		command = c.Arguments.Get("command").Text()
 	}
 	if v.gaps != nil && (v.gaps.Command || v.gaps.Arguments && c.Command == "" && c.Kind == call.Shell) {
-		command = lostText{}
+		command = lostValue{}
 	}
 	handoff := cmp.Or(c.Handoff, &call.Handoff{Bytes: len(c.Arguments.Raw())})
 	return record{
@@ -138,8 +142,8 @@ func actionRecord(a *call.Action) record {
 	}
 }
 
-// lostText stands for a text that a recorded call no longer holds.
-type lostText struct{}
+// lostValue stands for a value that a recorded call no longer holds.
+type lostValue struct{}
 
 // allText stands for every string in a value, one a line.
 type allText struct{ rawjson.Value }
@@ -153,9 +157,9 @@ func (v *variables) NativeToValue(value any) ref.Val {
 		return types.String(value)
 	case []string:
 		return types.NewStringList(v, value)
-	case lostText:
+	case lostValue:
 		v.readGap = true
-		return types.String("")
+		return types.NewErr("not recorded")
 	case record:
 		return types.NewStringInterfaceMap(v, value)
 	case rawjson.Value:

@@ -3,17 +3,11 @@
 package rehearsal
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/suggest"
@@ -33,7 +27,9 @@ func ReadCall(v rawjson.Value, cwd string) (*call.Call, error) {
 		var err error
 		switch field := fieldOf(c, string(name.TextBytes(&scratch))).(type) {
 		case nil:
-			stranger = name.Text()
+			if value.Kind() == rawjson.Object {
+				stranger = name.Text()
+			}
 		case *string:
 			if *field = value.Text(); value.Kind() != rawjson.String && value.Kind() != rawjson.Null {
 				return nil, fmt.Errorf("%s must be a string", name.Text())
@@ -50,6 +46,9 @@ func ReadCall(v rawjson.Value, cwd string) (*call.Call, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s does not have the right form", name.Text())
 		}
+	}
+	if c.Kind == "" && c.Tool == "" && c.Command != "" {
+		c.Kind = call.Shell
 	}
 	if c.Cwd == "" && c.Workspace == "" && !c.Remote {
 		c.Cwd = cwd
@@ -111,81 +110,8 @@ func validate(c *call.Call, stranger string) error {
 		return fmt.Errorf("dialect is not known; %s", suggest.Hint(string(c.Dialect), dialects))
 	case c.Tool == "" && c.Operation == "" && c.Kind != call.Shell:
 		return errors.New(`a call needs "tool"; for a hook's payload, add --harness NAME`)
-	case stranger != "" && !c.Arguments.Exists() && c.Command == "" && (strings.HasPrefix(stranger, "arg") || strings.Contains(stranger, "input") || strings.HasPrefix(stranger, "param")):
-		return fmt.Errorf(`the call has %q and no "arguments"`, stranger)
+	case stranger != "" && !c.Arguments.Exists() && c.Command == "":
+		return fmt.Errorf(`the call has the unknown member %q, and no "arguments"`, stranger)
 	}
 	return nil
-}
-
-// A Line is one value of the input, or the reason why there is none.
-type Line struct {
-	Number int
-	// Data is valid until the next line is read.
-	Data []byte
-	Err  error
-}
-
-// Lines reads JSON Lines, or objects printed over several lines. It calls idle before it waits
-// for more input, so that a program that sends one call at a time gets each answer.
-func Lines(input io.Reader, idle func()) iter.Seq[Line] {
-	return func(yield func(Line) bool) {
-		reader := bufio.NewReaderSize(idleReader{input, idle}, 64<<10)
-		var buffer []byte
-		for number, first := 1, true; ; number++ {
-			var err error
-			buffer, err = readLine(reader, buffer[:0])
-			line := Line{Number: number, Data: bytes.TrimSpace(buffer)}
-			if first && string(line.Data) == "{" {
-				printedValues(io.MultiReader(strings.NewReader("{"), reader), yield)
-				return
-			}
-			if len(buffer) > rawjson.MaxSize {
-				line.Err = rawjson.ErrTooLarge
-			} else if !errors.Is(err, io.EOF) {
-				line.Err = err
-			}
-			if len(line.Data) > 0 || line.Err != nil {
-				if first = false; !yield(line) {
-					return
-				}
-			}
-			if err != nil {
-				return
-			}
-		}
-	}
-}
-
-// readLine stops keeping a line once it is past the limit.
-func readLine(reader *bufio.Reader, line []byte) ([]byte, error) {
-	for {
-		part, err := reader.ReadSlice('\n')
-		if len(line) <= rawjson.MaxSize {
-			line = append(line, part...)
-		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			return line, err
-		}
-	}
-}
-
-// printedValues numbers the values, since they have no one line.
-func printedValues(input io.Reader, yield func(Line) bool) {
-	decoder := jsontext.NewDecoder(io.LimitReader(input, rawjson.MaxSize), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	for number := 1; ; number++ {
-		value, err := decoder.ReadValue()
-		if errors.Is(err, io.EOF) || !yield(Line{number, value, err}) || err != nil {
-			return
-		}
-	}
-}
-
-type idleReader struct {
-	io.Reader
-	idle func()
-}
-
-func (r idleReader) Read(into []byte) (int, error) {
-	r.idle()
-	return r.Reader.Read(into)
 }
