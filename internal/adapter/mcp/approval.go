@@ -112,10 +112,10 @@ func (s *session) prompt(open context.Context, r *request, ticket *call.Ticket) 
 		if answer.failure.Exists() {
 			return false
 		}
-		s.applyAnswer(context.WithoutCancel(open), r, ticket.ID, answer.result)
+		s.settle(context.WithoutCancel(open), ticket.ID, answerIn(answer.result))
 	case <-waiting.Done():
 		if open.Err() == nil {
-			s.decline(context.WithoutCancel(open), r, ticket.ID, "Nobody answered the approval prompt in time.")
+			s.settle(context.WithoutCancel(open), ticket.ID, call.Declined)
 		}
 	}
 	return true
@@ -132,18 +132,12 @@ func question(ticket *call.Ticket) form {
 		`{"type":"boolean","title":"Run this call","description":"It runs once, exactly as shown."}},"required":["approve"]}`)}
 }
 
-// applyAnswer settles a ticket. Only accepting the form with an explicit true approves.
-func (s *session) applyAnswer(ctx context.Context, r *request, ticket string, answer rawjson.Value) {
-	if answer.Get("action").Is("accept") && answer.Get("content", "approve").IsTrue() {
-		s.settle(ctx, ticket, call.Approved)
-	} else {
-		s.decline(ctx, r, ticket, "The person did not approve this call.")
+// answerIn reads the reply to a prompt. Only accepting the form with an explicit true approves.
+func answerIn(reply rawjson.Value) call.Answer {
+	if reply.Get("action").Is("accept") && reply.Get("content", "approve").IsTrue() {
+		return call.Approved
 	}
-}
-
-func (s *session) decline(ctx context.Context, r *request, ticket, reason string) {
-	s.settle(ctx, ticket, call.Declined)
-	r.object("not-approved", reason, "It has not run. Ask the person how they want to go on.")
+	return call.Declined
 }
 
 // settle ignores a ticket that was answered meanwhile: the next decision goes by what is on file.

@@ -99,7 +99,7 @@ func (s *session) resume(ctx context.Context, r *request) (edits []rawjson.Edit,
 	case last.ticket == "":
 		return []rawjson.Edit{restore(r.params, "requestState", last.state)}, last.approved
 	default:
-		s.applyAnswer(ctx, r, last.ticket, answer)
+		s.settle(ctx, last.ticket, answerIn(answer))
 		return []rawjson.Edit{restore(r.params, "requestState", last.state), restore(r.params, "inputResponses", last.responses)}, nil
 	}
 	return nil, nil

@@ -1,0 +1,4 @@
+// Command empty exits at once: the least that a Go process costs.
+package main
+
+func main() {}
