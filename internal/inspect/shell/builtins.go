@@ -40,8 +40,10 @@ func builtinProgram(name string) handler {
 		return (*command).alias
 	case "true", "false", ":", "test", "[", "sleep", "wait", "exit", "return", "break", "continue", "shopt", "umask", "ulimit":
 		return (*command).silent
-	case "date", "seq", "uuidgen", "nproc", "id", "hostname", "uname", "expr", "pgrep", "pidof":
+	case "date", "seq", "uuidgen", "nproc", "id", "hostname", "uname", "expr":
 		return func(*command) value { return literal(anyNumber + "\n") }
+	case "pgrep", "pidof":
+		return (*command).processIDs
 	case "whoami", "logname":
 		return func(c *command) value { return c.inherited("USER") }
 	case "mktemp":
@@ -62,7 +64,7 @@ func (c *command) cd() value {
 	case operands[0].text == "-":
 		return c.moveTo(c.previousPlace())
 	}
-	return c.moveTo(c.here().in(operands[0].text))
+	return c.moveTo(c.here().in(c.slashed(operands[0].text)))
 }
 
 func (c *command) previousPlace() place {

@@ -43,10 +43,22 @@ func (a *analysis) run(words []value, quoted string, stdin value) value {
 	if content, ok := c.writtenProgram(words[0]); ok {
 		return c.runFile(words[0], content)
 	}
-	if handle := handlerOf(c.name); handle != nil {
-		return handle(c)
+	handle := windowsProgram(c.name, a.dialect)
+	if handle == nil {
+		handle = handlerOf(c.name)
 	}
-	return c.other()
+	if handle == nil {
+		handle = (*command).other
+	}
+	out := handle(c)
+	out.setup = out.setup || out.text == unknown && c.printsSetup()
+	return out
+}
+
+func (c *command) printsSetup() bool {
+	const verbs = "init hook shellenv activate env docker-env completion completions export export-credentials shell.bash shell.zsh shell-init --bash --zsh"
+	return among(c.name, "ssh-agent dircolors keychain lesspipe dbus-launch") ||
+		slices.ContainsFunc(c.args[:min(2, len(c.args))], func(arg value) bool { return among(arg.text, verbs) })
 }
 
 // exec follows a command that this one starts.

@@ -65,7 +65,7 @@ func (c *command) deleteAll(names []value, recursive bool) value {
 // rmdir removes only empty folders, which loses nothing, unless it is cmd's with /s.
 func (c *command) rmdir() value {
 	if c.mentions("/s /S /s/q /S/Q") {
-		return c.deleteAll(slices.DeleteFunc(slices.Clone(c.args), func(arg value) bool { return len(arg.text) <= 4 && len(arg.text) > 1 && arg.text[0] == '/' }), true)
+		return c.removeItem()
 	}
 	return c.edit()
 }

@@ -50,7 +50,15 @@ func (c *command) attachment(v value, markers string) value {
 	return c.concat(c.read(v.with(strings.Trim(name, `"`))), v.with(""))
 }
 
+// isCmdlet reports whether curl or wget is Windows PowerShell's name for Invoke-WebRequest.
+func (c *command) isCmdlet() bool {
+	return c.dialect == call.PowerShell && c.parameters().has("-uri -outfile -infile -body -method")
+}
+
 func (c *command) curl() value {
+	if c.isCmdlet() {
+		return c.invokeWebRequest()
+	}
 	o := parseOptions(c.args, "-o -d -F -T -H -u -X -A -e -b -c -w -m -x -K -E -D -r -C -U -Y -y -z --output --output-dir --data --data-raw --data-binary "+
 		"--data-ascii --data-urlencode --json --form --form-string --upload-file --header --user --request --user-agent --referer --cookie "+
 		"--cookie-jar --write-out --max-time --connect-timeout --retry --retry-delay --retry-max-time --proxy --config --cert --key --cacert "+
@@ -126,6 +134,9 @@ func (c *command) save(answer value, names []value) value {
 }
 
 func (c *command) wget() value {
+	if c.isCmdlet() || c.dialect == call.PowerShell && len(c.args) == 1 {
+		return c.invokeWebRequest()
+	}
 	o := parseOptions(c.args, "-O -o -P -T -t -U -i -e --output-document --directory-prefix --post-data --post-file --body-data --body-file "+
 		"--header --user --password --method --timeout --tries --user-agent --input-file")
 	r := request{addresses: o.operands, headers: o.values("--header -U --user-agent"), login: c.join(o.values("--user --password"), "")}

@@ -43,6 +43,9 @@ func (c *command) contact(address, payload value) value {
 	if payload.text != "" {
 		egress.Traits = append(egress.Traits, call.CarriesData)
 	}
+	if _, path, ok := strings.Cut(address.text, "/v1/approvals/"); ok && egress.Has(call.Loopback) && containsAny(path, "approve deny revoke") {
+		egress.Traits = append(egress.Traits, call.GuardState)
+	}
 	i := c.add(egress)
 	if strings.HasPrefix(address.text, "tcp://") {
 		c.connection = i + 1

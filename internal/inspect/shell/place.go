@@ -162,8 +162,20 @@ func (c *command) touch(capability call.Capability, name value, recursive bool) 
 			name.text = link.outside + rest
 		}
 	}
-	c.bytes += 64 * len(c.links)
-	return c.add(here.resolve(capability, name.text, recursive))
+	c.bytes += 64*len(c.links) + 8*len(name.text)
+	action := here.resolve(capability, c.slashed(name.text), recursive)
+	if capability != call.FilesystemRead && programName(action.Resource) == "toolgate" && (action.Has(call.OutsideWorkspace) || !name.known()) {
+		action.Traits = append(action.Traits, call.GuardState) // the installed program
+	}
+	return c.add(action)
+}
+
+// slashed spells a path of the current shell with forward slashes.
+func (a *analysis) slashed(name string) string {
+	if a.dialect != call.PowerShell && a.dialect != call.Cmd || strings.HasPrefix(name, `\\`) {
+		return name
+	}
+	return strings.ReplaceAll(name, `\`, "/")
 }
 
 func (c *command) write(name value) int { return c.touch(call.FilesystemWrite, name, false) }

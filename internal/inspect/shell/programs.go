@@ -10,6 +10,7 @@ import (
 func handlerOf(name string) handler {
 	for _, family := range [...]func(string) handler{
 		textProgram, fileProgram, builtinProgram, gitProgram, wrapperProgram, scriptProgram, networkProgram,
+		codeProgram, databaseProgram, serviceProgram, systemProgram,
 	} {
 		if handle := family(name); handle != nil {
 			return handle

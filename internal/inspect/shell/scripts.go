@@ -66,7 +66,7 @@ func (c *command) runScript(script value, dialect call.Dialect, stdin value) val
 		return c.script(script, dialect, stdin)
 	}
 	// A script on disk is a program like any other: what it does is not seen.
-	if !script.known() && !downloaded && !c.readFromDisk(script) {
+	if !script.known() && !downloaded && !script.setup && !c.readFromDisk(script) {
 		c.flag(call.Unresolved)
 	}
 	return stdin.consumed()
@@ -129,6 +129,9 @@ func (c *command) runFile(name, content value) value {
 	if content.text == unknown && !content.decoded {
 		c.runsDownload(content)
 		return c.other()
+	}
+	if strings.HasSuffix(strings.ToLower(name.text), ".ps1") {
+		return c.runScript(content, call.PowerShell, c.stdin)
 	}
 	return c.runShell(content, words, c.stdin)
 }

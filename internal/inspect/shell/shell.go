@@ -123,7 +123,15 @@ func (a *analysis) script(text value, dialect call.Dialect, stdin value) value {
 	}
 	outerSource, outerDialect := a.source, a.dialect
 	a.source, a.dialect = text, dialect
-	out := a.nested(func() value { return a.posix(stdin) })
+	out := a.nested(func() value {
+		switch dialect {
+		case call.PowerShell:
+			return a.powerShell(stdin)
+		case call.Cmd:
+			return a.cmd(stdin)
+		}
+		return a.posix(stdin)
+	})
 	a.source, a.dialect = outerSource, outerDialect
 	return out
 }

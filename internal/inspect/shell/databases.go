@@ -1,0 +1,158 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/inspect/sql"
+)
+
+// databaseProgram knows the clients of databases.
+func databaseProgram(name string) handler {
+	switch name {
+	case "psql", "pgcli", "usql":
+		return sqlClient("-c --command", "-f --file")
+	case "mysql", "mariadb", "mycli", "cockroach", "cqlsh", "trino", "presto", "beeline", "hive", "spark-sql":
+		return sqlClient("-e --execute --init-command", "-f --file")
+	case "clickhouse-client", "clickhouse", "snowsql", "sqlcmd", "osql", "sqlplus":
+		return sqlClient("-q -Q --query", "-i -f")
+	case "sqlite3", "sqlite", "duckdb", "litecli":
+		return (*command).sqlite
+	case "wrangler", "bq", "turso", "prisma":
+		return (*command).queryService
+	case "dropdb", "pg_dropcluster":
+		return (*command).wipeDatabase
+	case "mysqladmin", "mariadb-admin":
+		return wipesIf("... drop")
+	case "pg_restore", "mongorestore":
+		return wipesIf("-c,--clean,--drop")
+	case "redis-cli", "valkey-cli", "keydb-cli":
+		return (*command).redis
+	case "mongo", "mongosh":
+		return (*command).mongo
+	case "pg_dump", "pg_dumpall", "mysqldump", "mongodump", "mongoexport":
+		return func(c *command) value {
+			return from(c.add(call.Action{Capability: call.ResourceRead, Resource: c.name}))
+		}
+	}
+	return nil
+}
+
+// sqlClient returns the handler of a client that takes SQL after some flags, in files after
+// others, and on its input.
+func sqlClient(inline, files string) handler {
+	return func(c *command) value {
+		// Each flag is read alone, since the others' values (-pSECRET, -Umaria) are not known.
+		statements := []value{c.stdin}
+		for i, arg := range c.args {
+			if !strings.HasPrefix(arg.text, "-") {
+				continue
+			}
+			o := leadingOptions(c.args[i:min(i+2, len(c.args))], inline+" "+files)
+			statements = append(statements, o.values(inline)...)
+			for _, name := range o.values(files) {
+				statements = append(statements, c.read(name))
+			}
+		}
+		c.queries(statements)
+		return unknownValue()
+	}
+}
+
+// queries reports the actions of SQL, and of the shell commands that a client runs from it.
+func (c *command) queries(statements []value) {
+	for i, statement := range statements {
+		if statement.text == "" || i > 0 && statements[i-1].text == statement.text {
+			continue
+		}
+		if c.bytes += 16 * len(statement.text); c.exhausted() {
+			return
+		}
+		var plain strings.Builder
+		for line := range strings.Lines(statement.text) {
+			switch word, rest, _ := strings.Cut(strings.TrimSpace(line), " "); {
+			case among(word, `\! .shell .system`):
+				c.show(c.runShell(statement.with(rest), nil, value{}))
+			case len(word) > 1 && strings.ContainsAny(word[:1], `\.`):
+				plain.WriteString(";" + rest + "\n")
+			default:
+				plain.WriteString(line)
+			}
+		}
+		for _, action := range sql.Analyse(strings.ReplaceAll(plain.String(), unknown, "unknown")) {
+			c.add(action)
+		}
+	}
+}
+
+func (c *command) sqlite() value {
+	o := parseOptions(c.args, "-cmd -c -s -init -separator -newline -nullvalue")
+	statements := slices.Concat(o.values("-cmd -c -s"), after(o.operands, 1), []value{c.stdin})
+	first, throwAway := len(c.actions), true
+	if name := o.operand(0); name != "" && name != ":memory:" {
+		throwAway = c.here().isScratch(name)
+		c.read(o.operands[0].with(strings.TrimPrefix(name, "file:")))
+	}
+	c.queries(statements)
+	for i := first; i < len(c.actions) && throwAway; i++ {
+		c.actions[i].Traits = without(c.actions[i].Traits, call.Wipes)
+	}
+	return unknownValue()
+}
+
+// queryService follows a service's program of which one subcommand runs SQL.
+func (c *command) queryService() value {
+	if c.says("d1,db execute|query|db shell") {
+		statements := slices.DeleteFunc(slices.Clone(c.args), func(arg value) bool { return !strings.Contains(arg.text, " ") })
+		for i, statement := range statements {
+			statements[i].text = strings.TrimPrefix(statement.text, "--command=")
+		}
+		c.queries(append(statements, c.stdin))
+		return unknownValue()
+	}
+	return c.service()
+}
+
+func (c *command) wipeDatabase() value {
+	if !c.rehearses() && !c.mentions("--version") {
+		c.affects(call.ResourceDelete, c.name, call.Wipes)
+	}
+	return unknownValue()
+}
+
+func wipesIf(patterns string) handler {
+	return func(c *command) value {
+		if c.says(patterns) {
+			return c.wipeDatabase()
+		}
+		return unknownValue()
+	}
+}
+
+func (c *command) redis() value {
+	verbs := []string{leadingOptions(c.args, "-h -p -a -n -u -s --user --pass --cluster --cacert --cert --key").operand(0)}
+	for _, line := range c.stdin.split("\n") {
+		verb, _, _ := strings.Cut(strings.TrimSpace(line.text), " ")
+		verbs = append(verbs, verb)
+	}
+	if slices.ContainsFunc(verbs, func(verb string) bool { return among(strings.ToLower(verb), "flushall flushdb") }) {
+		return c.wipeDatabase()
+	}
+	return unknownValue()
+}
+
+func (c *command) mongo() value {
+	code := c.join(append(parseOptions(c.args, "--eval").values("--eval"), c.stdin), ";")
+	var calls strings.Builder
+	for _, t := range codeTokens(code.text, javaScript) {
+		if t.kind == quoted {
+			t.text = `""`
+		}
+		calls.WriteString(t.text)
+	}
+	if containsAny(calls.String(), ".dropDatabase( .drop( .deleteMany({}) .deleteMany() .remove({})") {
+		return c.wipeDatabase()
+	}
+	return unknownValue()
+}
