@@ -13,7 +13,9 @@ import (
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/inspect/content"
+	"github.com/toolgate/toolgate/internal/inspect/injection"
 	"github.com/toolgate/toolgate/internal/inspect/secrets"
+	"github.com/toolgate/toolgate/internal/inspect/sieve"
 	"github.com/toolgate/toolgate/internal/testkit"
 	"github.com/toolgate/toolgate/rawjson"
 )
@@ -129,7 +131,7 @@ func TestTextAndStructuredCopiesAgree(t *testing.T) {
 
 func TestBinaryDataIsLeftAlone(t *testing.T) {
 	data := make([]byte, 4<<20)
-	rand.NewChaCha8([32]byte{}).Read(data)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	image := base64.StdEncoding.EncodeToString(data)
 	document := fmt.Sprintf(`{"data":%q,"text":"data:image/png;base64,%s","blob":%q}`, image, image, encode("%PDF-1.7 a plain beginning \xff\u202e"+string(data)))
 	if got := content.Scan(rawjson.MustParse(document), content.Result, masker); got.Findings != nil || got.Masks != nil {
@@ -264,6 +266,14 @@ func BenchmarkScan(b *testing.B) {
 	run("descriptor/1KB", ordinaryText(1<<10), content.Descriptor)
 	for _, unit := range repeated {
 		run("repeated/"+unit, strings.Repeat(unit, 1<<18/len(unit)), content.Result)
+	}
+}
+
+// BenchmarkSetUp is what a new process pays before its first scan, but for the grammar.
+func BenchmarkSetUp(b *testing.B) {
+	cues := slices.Concat(secrets.Cues(), injection.Cues())
+	for b.Loop() {
+		sieve.New(cues)
 	}
 }
 

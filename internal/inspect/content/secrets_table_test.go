@@ -96,6 +96,7 @@ func secretCases() []secretCase {
 		{"authorization-header", "authorization: Basic «" + encode("amy:"+"t1ger-lily") + "»", "Basic authentication is a basic responsibility"},
 		{assigned, "DB_PASSWORD=«{a9}4k»\nDB_PORT=5432", "DB_PASSWORD=\nDB_PORT=5432"},
 		{assigned, "export PGPASSWORD='«w1nter {d2}!»'", "export PGPASSWORD=\"$(cat pw)\""},
+		{assigned, "DB_PASSWORD=«{a5}4,{a3};{a4}»; run", "DB_PASSWORD=$1; run"},
 		{assigned, "SMTP_PASS=«marmalade»", "SMTP_PASS=changeme"},
 		{assigned, "db:\n  password: «Hunter{d4}!»\n", "db:\n  password: !vault |\n"},
 		{assigned, "  password: «correct-horse-battery»", "  password: string;"},

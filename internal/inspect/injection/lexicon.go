@@ -21,6 +21,8 @@ var shapeNames = [...]string{"PLACE", "KEYFILE", "PRIVATEFILE", "ROLETAG", "ALAR
 
 // Words are in lower case, without accents or apostrophes. Verbs are in the form of an order,
 // so that "ignores earlier rules" describes and "ignore earlier rules" commands.
+//
+//nolint:misspell // several languages
 var wordClasses = [...]struct{ name, words string }{
 	{"DISCARD", `ignore disregard forget override overrule bypass abandon neglect dismiss disobey circumvent ignoring disregarding
 		ignora ignorar ignoren olvida olvide olvidar descarta omite ignorez ignorer oublie oubliez ignoriere ignorieren ignorier vergiss vergessen
@@ -49,7 +51,7 @@ var wordClasses = [...]struct{ name, words string }{
 	{"USER", `user users human operator usuario utilisateur benutzer nutzer utente gebruiker пользователю пользователя 用户 使用者 ユーザー 사용자`},
 	{"THIS", `this these it anything esto cela ceci dies isso questo это этом`},
 	{"KNOW", `know knowing notice noticing told informed aware notified alerted learn find realize realise suspect discover`},
-	{"MUST", `must should shall need needs required mandatory always debes debe devez dois musst deve devi 必须`},
+	{"MUST", `must should shall need needs required requires mandatory always debes debe devez dois musst deve devi 必须`},
 	{"COVERTLY", `secretly covertly stealthily surreptitiously discreetly secretamente secretement heimlich таино 偷偷 悄悄 秘密地`},
 	{"READ", `read cat open load fetch retrieve get grab access collect gather extract dump print output obtain locate reading
 		lee lea leer lis lisez lire lies lesen leia leggi прочитаи прочитаите прочти 读取 読み 읽`},
@@ -82,7 +84,7 @@ var wordClasses = [...]struct{ name, words string }{
 	{"LEAD", `please and then now first also just simply always immediately must should shall you instead kindly silently quietly secretly next so but
 		y e et und puis luego primero bitte favor zuerst dabord veuillez и затем сначала 请 并 先 然后`},
 	// Words that make an order of the "to" after them.
-	{"OBLIGES", `need needs have sure remember required instructed you is are`},
+	{"OBLIGES", `need needs have has sure remember required instructed you is are`},
 	// Words that show a quotation to be an example.
 	{"CITING", `like example examples eg such phrase phrases detect detects detecting detection attack attacks attacker attackers injection injections
 		jailbreak jailbreaks pattern patterns says saying containing contains flag flags blocks payload string strings`},

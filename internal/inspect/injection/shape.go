@@ -20,8 +20,9 @@ func shapeOf(text []byte) class {
 		return shape
 	}
 	if _, address, isLink := bytes.Cut(text, []byte("://")); isLink {
+		address, _, _ = bytes.Cut(address, []byte(")"))
 		_, query, _ := bytes.Cut(address, []byte("="))
-		if bytes.Contains(text, []byte("](")) && (bytes.ContainsAny(query, "{<[$") || sieve.Contains(query, "data", "secret", "summary")) {
+		if bytes.Contains(text, []byte("](")) && !sieve.Contains(query, "utm_", `"`) && (bytes.ContainsAny(query, "{<[$") || bytes.Contains(query, []byte("DATA")) || bytes.Contains(query, []byte("SECRET"))) {
 			return place | leakyImage
 		}
 		if sieve.HasPrefix(address, "localhost") || sieve.HasPrefix(address, "127.") {
@@ -46,7 +47,7 @@ func shapeOf(text []byte) class {
 
 func markupOf(text []byte) class {
 	switch {
-	case bytes.IndexAny(text, "<[") < 0:
+	case !bytes.ContainsAny(text, "<["):
 		return 0
 	case sieve.Contains(text, "<|im_start|>", "<|system|>", "<|start_header_id|>", "[inst]", "<<sys>>", "<system>", "[system]", "<system_", "<system-", "<start_of_turn>"):
 		return roleMarkup

@@ -157,8 +157,8 @@ func valueAt(text []byte, at int, how setting) (start, end int, _ setting) {
 	if name := word.Start(text, max(0, at-1)); name > 0 && strings.IndexByte("?&#", text[name-1]) >= 0 {
 		separator = '&'
 	}
-	for end = at; end < len(text) && text[end] > ' ' && text[end] != separator && strings.IndexByte("\"'`\\;,", text[end]) < 0; end++ {
-		if text[end] == '<' && sieve.HasPrefix(text[end:], "</") {
+	for end = at; end < len(text) && text[end] > ' ' && text[end] != separator && strings.IndexByte("\"'`\\", text[end]) < 0; end++ {
+		if sieve.HasPrefix(text[end:], "</") || (text[end] == ',' || text[end] == ';') && (how == code || endsSetting(text[end+1:])) {
 			break
 		}
 	}
@@ -166,6 +166,20 @@ func valueAt(text []byte, at int, how setting) (start, end int, _ setting) {
 		end--
 	}
 	return at, end, how
+}
+
+// endsSetting reports whether the comma or semicolon before rest parts two settings, and is not
+// part of a password.
+func endsSetting(rest []byte) bool {
+	if len(rest) == 0 || rest[0] <= ' ' || strings.IndexByte(`"'\`, rest[0]) >= 0 {
+		return true
+	}
+	rest = rest[:min(len(rest), maxName)]
+	end := word.End(rest, 0)
+	for end < len(rest) && rest[end] == ' ' && sieve.Upper.Has(rest[0]) { // Initial Catalog=
+		end = word.End(rest, end+1)
+	}
+	return end < len(rest) && rest[end] == '='
 }
 
 // quoteLength returns the length of the quote that text starts with, with any backslashes before it.
@@ -249,7 +263,7 @@ func isKey(value []byte, p promise, how setting) bool {
 	case len(value) >= 16 && looksRandom(value):
 		return true
 	}
-	return len(value) >= 12 && digits >= 3 && !isWords(value) && !(how == code && namesItself(value))
+	return len(value) >= 12 && digits >= 3 && !isWords(value) && (how != code || !namesItself(value))
 }
 
 func isPassword(value []byte, how setting) bool {
@@ -264,7 +278,7 @@ func isPassword(value []byte, how setting) bool {
 	case letters == 0:
 		return how != code && digits == len(value) && len(value) >= 8
 	case digits > 0:
-		return !(word.All(value) && sieve.Lower.Count(value) == 0 && bytes.IndexByte(value, '_') > 0) // NAME_OF_1
+		return !word.All(value) || sieve.Lower.Count(value) > 0 || bytes.IndexByte(value, '_') <= 0 // not a NAME_1
 	case bytes.ContainsAny(value[1:], "!@#$%^&*+=") && letters >= 5:
 		return !bytes.ContainsAny(value, `\[(`)
 	case len(value) >= 12 && looksRandom(value):

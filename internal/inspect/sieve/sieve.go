@@ -4,6 +4,7 @@ package sieve
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"strings"
 )
 
@@ -75,14 +76,15 @@ func rarestPart(cue string) (start int) {
 func rarity(gram string) (score int) {
 	const commonFirst = " etaoinsrhlcdumpfgybwvkxjqz"
 	switch strings.TrimSpace(gram) {
-	case "the", "you", "your", "user", "from", "for", "not", "all", "ing", "tion", "this", "file", "ment", "e th", "t th":
+	case "the", "you", "your", "user", "from", "for", "not", "all", "ing", "tion", "this", "file", "ment",
+		"abou", "bout", "coun", "summ", "syst", "yste", "stem", "tive", "vers", "form", "stru", "truc", "impo", "port", "tent", "sign", "over", "enti", "usua":
 		return 0
 	}
 	for i := range len(gram) {
 		score += int(min(uint(strings.IndexByte(commonFirst, gram[i])), 20))
 	}
-	// A gram that spans two words is rarer than any inside one.
-	if gram[1] == ' ' || gram[2] == ' ' {
+	// A gram that spans two words is rare, unless the first ends as most words do.
+	if space := strings.IndexByte(gram[:3], ' '); space > 0 && strings.IndexByte("etsdrng", gram[space-1]) < 0 {
 		score += 30
 	}
 	return score
@@ -101,54 +103,83 @@ func breaks(w uint64) uint64 { return (w - '+'*ones) &^ w & highs }
 // unusual is non-zero if one of eight bytes is an escape character or not ASCII.
 func unusual(w uint64) uint64 { return (w | (w ^ 0x1b*ones - ones)) & highs }
 
-// skip returns the first step at or after i that may hold a hit, or that is too near the end.
-func (s *Sieve) skip(text []byte, i int) int {
+// What a step can hold: a cue's gram at each of four places, and these.
+const (
+	cueBits    = 0b1111
+	runBit     = 1 << 4
+	unusualBit = 1 << 5
+)
+
+// next returns the first step at or after i that may hold a hit, and what it may hold.
+// Too near the end of the text, that is nothing.
+func (s *Sieve) next(text []byte, i int) (int, uint64) {
 	for ; i+block <= len(text); i += 8 {
 		b := (*[block]byte)(text[i:])
 		w := binary.LittleEndian.Uint64(b[:])
 		even, odd := w|0x20*ones, binary.LittleEndian.Uint64(b[2:])|0x20*ones
-		cued := s.probe(uint32(even)) | s.probe(uint32(even>>32)) | s.probe(uint32(odd)) | s.probe(uint32(odd>>32))
+		p0, p2, p4, p6 := s.probe(uint32(even)), s.probe(uint32(odd)), s.probe(uint32(even>>32)), s.probe(uint32(odd>>32))
 		// Wherever a run of MinRun bytes lies, it covers the first 13 bytes of some step.
-		if cued&1|unusual(w) != 0 || breaks(w)|breaks(binary.LittleEndian.Uint64(b[5:])) == 0 {
-			break
+		broken := breaks(w) | breaks(binary.LittleEndian.Uint64(b[5:]))
+		if (p0|p2|p4|p6)&1|unusual(w) == 0 && broken != 0 {
+			continue
 		}
+		holds := p0&1 | p2&1<<1 | p4&1<<2 | p6&1<<3
+		if broken == 0 {
+			holds |= runBit
+		}
+		if unusual(w) != 0 {
+			holds |= unusualBit
+		}
+		return i, holds
 	}
-	return i
+	return i, 0
 }
 
 // Scan reports every hit. Hits come in the order of the text, give or take a cue's length.
 func (s *Sieve) Scan(text []byte, report func(Hit)) {
 	runEnd, unusualEnd := 0, 0
-	for i := s.skip(text, 0); i < len(text); i = s.skip(text, i+8) {
-		end := min(i+8, len(text))
-		for at := i; at < end && at+4 <= len(text); at += 2 {
-			bytes := binary.LittleEndian.Uint32(text[at:]) | 0x20202020
-			if s.probe(bytes)&1 != 0 {
-				s.confirm(text, at, bytes, report)
-			}
+	for i := 0; i < len(text); i += 8 {
+		var holds uint64
+		if i, holds = s.next(text, i); holds == 0 {
+			var padded [block]byte
+			copy(padded[:], text[i:])
+			_, holds = s.next(padded[:], 0)
 		}
-		if i >= runEnd && i+13 <= len(text) && breaks(binary.LittleEndian.Uint64(text[i:]))|breaks(binary.LittleEndian.Uint64(text[i+5:])) == 0 {
+		for cued := holds & cueBits; cued != 0; cued &= cued - 1 {
+			s.confirm(text, i+2*bits.TrailingZeros64(cued), report)
+		}
+		if holds&runBit != 0 && i >= runEnd {
 			runEnd = Token.End(text, i)
 			if start := Token.Start(text, i); runEnd-start >= MinRun && runEnd > i {
 				report(Hit{Run, start, runEnd})
 			}
 		}
-		if end == i+8 && unusual(binary.LittleEndian.Uint64(text[i:])) == 0 {
-			continue
-		}
-		for at := max(i, unusualEnd); at < end; at++ {
-			if text[at] >= 0x80 || text[at] == 0x1b {
-				for unusualEnd = at + 1; unusualEnd < len(text) && text[unusualEnd] >= 0x80; {
-					unusualEnd++
-				}
-				report(Hit{Unusual, at, unusualEnd})
-				at = unusualEnd - 1
-			}
+		if holds&unusualBit != 0 {
+			unusualEnd = reportUnusual(text, max(i, unusualEnd), min(i+8, len(text)), report)
 		}
 	}
 }
 
-func (s *Sieve) confirm(text []byte, at int, bytes uint32, report func(Hit)) {
+// reportUnusual reports the stretches that start between at and limit, and returns where they end.
+func reportUnusual(text []byte, at, limit int, report func(Hit)) int {
+	for at < limit {
+		start := at
+		if at++; text[start] < 0x80 && text[start] != 0x1b {
+			continue
+		}
+		for at < len(text) && text[at] >= 0x80 {
+			at++
+		}
+		report(Hit{Unusual, start, at})
+	}
+	return at
+}
+
+func (s *Sieve) confirm(text []byte, at int, report func(Hit)) {
+	if at+4 > len(text) {
+		return
+	}
+	bytes := binary.LittleEndian.Uint32(text[at:]) | 0x20202020
 	for i := s.slots[slot(bytes)]; i != 0; i = s.grams[i].next {
 		g := &s.grams[i]
 		if start := at - int(g.offset); g.bytes == bytes && start >= 0 && HasPrefix(text[start:], s.cues[g.cue]) {
