@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolgate/toolgate/internal/keys"
 	"github.com/toolgate/toolgate/internal/store"
+	"github.com/toolgate/toolgate/rawjson"
 )
 
 const (
@@ -104,9 +105,12 @@ var (
 	ErrBadSignature = errors.New("the checkpoint has been changed since it was signed")
 )
 
-// ParseCheckpoint reads a checkpoint, and checks it against the key that it names. Whether that
-// is the right key is for [Ledger.Verify] to say.
+// ParseCheckpoint reads a checkpoint, bare or as the note of a JSON object, and checks it against
+// the key that it names. Whether that is the right key is for [Ledger.Verify] to say.
 func ParseCheckpoint(text string) (*Checkpoint, error) {
+	if saved, err := rawjson.Parse([]byte(text)); err == nil {
+		text = saved.Get("note").Text()
+	}
 	c := &Checkpoint{Note: strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")) + "\n"}
 	if !strings.HasPrefix(c.Note, origin+"\n") {
 		return nil, ErrNoCheckpoint

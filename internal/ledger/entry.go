@@ -36,6 +36,8 @@ type Entry struct {
 	Erased bool `json:"erased,omitzero"`
 	// Outcome is a decision's outcome, where one was recorded.
 	Outcome *Entry `json:"outcome,omitzero"`
+	// Earlier holds the outcomes before the last, which record findings in a streamed result.
+	Earlier []*Entry `json:"earlier_outcomes,omitempty"`
 }
 
 // Head is the part of an entry that stays when it is redacted.

@@ -76,9 +76,9 @@ func (s *source) requeue(sources []*source) ([]*source, error) {
 // ErrNoExport is the error for a file in which no line is an entry.
 var ErrNoExport = errors.New("this is not an export of a toolgate ledger")
 
-// VerifyExport checks an export, without any store. Progress may be nil.
+// VerifyExport checks an export, without any store. Report is as [Options.Progress].
 func VerifyExport(r io.Reader, options VerifyOptions, report func(task string, done, total uint64)) (*Report, error) {
-	v := newVerifier(options, Open(nil, Options{Progress: report}).progress("verifying", 0))
+	v := newVerifier(options, &progress{report: report, task: "verifying"})
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, 256<<10), rawjson.MaxSize)
 	var trailer *Checkpoint
@@ -122,8 +122,7 @@ func (v *verifier) problem(reason string) {
 }
 
 func (v *verifier) readTrailer(text []byte) *Checkpoint {
-	trailer, _ := rawjson.Parse(text)
-	c, err := ParseCheckpoint(trailer.Get("note").Text())
+	c, err := ParseCheckpoint(string(text))
 	if err != nil {
 		v.problem(ErrBadSignature.Error())
 	}

@@ -1,9 +1,12 @@
 package ledger
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"sort"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/toolgate/toolgate/call"
@@ -29,6 +32,26 @@ type Filter struct {
 	After string
 	// Limit is the most entries to return. Zero means all.
 	Limit int
+}
+
+// ParseTime reads a moment as people give one: an age such as 90d or 15m, a local date with or
+// without a time of day, or RFC 3339.
+func ParseTime(text string, now time.Time) (time.Time, error) {
+	if days, inDays := strings.CutSuffix(text, "d"); inDays {
+		if n, err := strconv.ParseUint(days, 10, 16); err == nil {
+			return now.Add(-time.Duration(n) * 24 * time.Hour), nil
+		}
+	} else if age, err := time.ParseDuration(text); err == nil && age >= 0 {
+		return now.Add(-age), nil
+	} else if text == "now" {
+		return now, nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if at, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), now.Location()); err == nil {
+			return at, nil
+		}
+	}
+	return time.Time{}, errors.New("give an age such as 15m or 90d, a date such as 2026-03-01, or a time such as 2026-03-01T09:30:00Z")
 }
 
 // A condition is a term that an entry, or else its outcome, must have.

@@ -45,8 +45,6 @@ func strayTerm(term index.Term) index.Term { return ^term }
 type view struct {
 	blocks []*index.Block
 	bases  map[string]uint64
-	// strayBlocks is the blocks that hold strays, once that has been needed.
-	strayBlocks []*index.Block
 }
 
 func (v *view) close() {
@@ -218,25 +216,17 @@ func (x *indexer) add(line *store.Line, at int64) {
 	}
 }
 
-// note keeps a member, and reports whether entries can be filtered by it.
-func (f *facts) note(field string, value rawjson.Value) bool {
+// note keeps a member, and reports whether entries are filtered by it as it stands.
+func (f *facts) note(field string, value rawjson.Value) (filtered bool) {
 	switch field {
-	case "ref":
-		f.ref = value
-	case "decision", "review":
-		f.verdict = value
-	case "session":
-		f.session = value
 	case "type", "tool", "server", "caller", "harness", "workspace":
-	default:
-		f.noteUnfiltered(field, value)
-		return false
-	}
-	return true
-}
-
-func (f *facts) noteUnfiltered(field string, value rawjson.Value) {
-	switch field {
+		filtered = true
+	case "ref":
+		f.ref, filtered = value, true
+	case "decision", "review":
+		f.verdict, filtered = value, true
+	case "session":
+		f.session, filtered = value, true
 	case "observed":
 		f.observed = value
 	case "status":
@@ -248,6 +238,7 @@ func (f *facts) noteUnfiltered(field string, value rawjson.Value) {
 	case "call_id":
 		f.callID = value
 	}
+	return filtered
 }
 
 // neverRan is true of a denial, and of a call that waits in the queue: its retry is another entry.
@@ -283,11 +274,14 @@ func (x *indexer) count(row index.Row, kind string, verdict, rule rawjson.Value)
 func (x *indexer) addOutcome(row index.Row, f *facts, content []byte) {
 	decision, link := x.decisionOf(f)
 	post := func(term index.Term) { x.block.Post(term, decision) }
-	if x.open[decision] {
+	switch {
+	case x.open[decision]:
 		delete(x.open, decision)
 		x.block.Link(decision, uint64(row))
-	} else {
+	case decision == index.MaxRows:
 		decision, post = row, func(term index.Term) { x.block.Post(strayTerm(term), row) }
+		fallthrough
+	default: // a stray, or a further outcome of one decision
 		x.block.Link(row, link)
 		x.block.Post(index.Term(link), row)
 		x.block.Post(index.NewTerm(fieldIs, isStray), row)
@@ -308,13 +302,13 @@ func (x *indexer) addOutcome(row index.Row, f *facts, content []byte) {
 // decisionOf returns the row of an outcome's decision, or MaxRows, and the link to it.
 func (x *indexer) decisionOf(f *facts) (index.Row, uint64) {
 	if stream, seq, ok := store.SplitID(f.ref.Text()); ok {
-		if e := x.block.Extent(); stream == e.Stream && seq >= e.First && seq < e.Last && x.open[index.Row(seq-e.First)] {
-			return index.Row(seq - e.First), 0
+		if e := x.block.Extent(); stream == e.Stream && seq >= e.First && seq < e.Last {
+			return index.Row(seq - e.First), idLink(stream, seq)
 		}
 		return index.MaxRows, idLink(stream, seq)
 	}
 	link := callLink(f.session.Text(), f.callID.Text())
-	if row, found := x.calls[link]; found {
+	if row, found := x.calls[link]; found && x.open[row] {
 		return row, link
 	}
 	return index.MaxRows, link

@@ -56,9 +56,6 @@ func Open(s store.Store, options Options) *Ledger {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	if options.Progress == nil {
-		options.Progress = func(string, uint64, uint64) {}
-	}
 	return &Ledger{store: s, options: options, host: sync.OnceValue(func() string {
 		name, _ := os.Hostname()
 		return name
@@ -163,7 +160,7 @@ func (l *Ledger) progress(task string, total uint64) *progress {
 }
 
 func (p *progress) step() {
-	if p.done++; p.done%(1<<14) == 0 {
+	if p.done++; p.done%(1<<14) == 0 && p.report != nil {
 		p.report(p.task, p.done, p.total)
 	}
 }

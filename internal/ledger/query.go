@@ -7,9 +7,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/store"
 	"github.com/toolgate/toolgate/internal/store/index"
 )
@@ -69,9 +67,11 @@ func placeOf(e *Entry) place {
 
 func (p place) id() string { return store.ID(p.stream, p.seq) }
 
-func (d direction) before(a, b place) bool {
-	return int(d)*cmp.Or(cmp.Compare(a.time, b.time), strings.Compare(a.stream, b.stream), cmp.Compare(a.seq, b.seq)) < 0
+func (p place) compare(q place) int {
+	return cmp.Or(cmp.Compare(p.time, q.time), strings.Compare(p.stream, q.stream), cmp.Compare(p.seq, q.seq))
 }
+
+func (d direction) before(a, b place) bool { return int(d)*a.compare(b) < 0 }
 
 func (l *Ledger) search(ctx context.Context, f Filter, d direction) iter.Seq2[*Entry, error] {
 	return func(yield func(*Entry, error) bool) {
@@ -170,8 +170,8 @@ func (s *search) hits(v *view) iter.Seq[hit] {
 	var runs []*run
 	requeue := func(r *run) {
 		if r.advance(d) {
-			at := slices.IndexFunc(runs, func(other *run) bool { return d.before(r.next.place, other.next.place) })
-			runs = slices.Insert(runs, cmp.Or(at+1, len(runs)+1)-1, r)
+			at, _ := slices.BinarySearchFunc(runs, r, func(a, b *run) int { return int(d) * a.next.compare(b.next.place) })
+			runs = slices.Insert(runs, at, r)
 		}
 	}
 	return func(yield func(hit) bool) {
@@ -195,11 +195,10 @@ func (s *search) hits(v *view) iter.Seq[hit] {
 
 func (s *search) deliver(ctx context.Context, v *view, batch []hit) error {
 	var wanted []place
-	outcomes := make([]place, len(batch))
+	outcomes := make([][]place, len(batch))
 	for i, h := range batch {
-		if wanted, outcomes[i] = append(wanted, h.place), v.outcomeOf(h); outcomes[i].seq != 0 {
-			wanted = append(wanted, outcomes[i])
-		}
+		outcomes[i] = v.outcomesOf(h)
+		wanted = append(append(wanted, h.place), outcomes[i]...)
 	}
 	if err := v.failed(); err != nil {
 		return err
@@ -213,7 +212,7 @@ func (s *search) deliver(ctx context.Context, v *view, batch []hit) error {
 		if s.after = new(h.place); e == nil {
 			continue // pruned meanwhile
 		}
-		if e.join(entries[outcomes[i].id()]); s.filter.confirms(e) {
+		if e.join(outcomes[i], entries); s.filter.confirms(e) {
 			s.found++
 			if s.done = !s.yield(e, nil) || s.found == s.filter.Limit; s.done {
 				break
@@ -221,52 +220,6 @@ func (s *search) deliver(ctx context.Context, v *view, batch []hit) error {
 		}
 	}
 	return nil
-}
-
-func (e *Entry) join(outcome *Entry) {
-	switch {
-	case e.Type != TypeDecision:
-	case outcome != nil:
-		e.Outcome, e.Status = outcome, outcome.Status
-	case neverRan(e.Decision, e.Ref != ""):
-		e.Status = NotRun
-	default:
-		e.Status = call.Lost
-	}
-}
-
-// outcomeOf finds a decision's outcome. The place is zero if there is none.
-func (v *view) outcomeOf(h hit) (first place) {
-	if h.link != 0 && h.link < linkedByHash {
-		return place{stream: h.stream, seq: h.block.First + h.link}
-	}
-	if _, open := slices.BinarySearch(h.block.Rows(index.NewTerm(fieldIs, isOpen)), index.Row(h.seq-h.block.First)); !open {
-		return first
-	}
-	for _, b := range v.withStrays() {
-		if rows := b.Rows(index.Term(idLink(h.stream, h.seq))); len(rows) > 0 {
-			return place{stream: b.Stream, seq: b.First + uint64(rows[0])}
-		}
-		if h.link == 0 || b.MaxTime < h.time {
-			continue
-		}
-		// A call id may come again, so the outcome is the first one after the decision.
-		for _, row := range b.Rows(index.Term(h.link)) {
-			if at, _ := b.Cell(row); at >= h.time && (first.seq == 0 || at < first.time) {
-				first = place{at, b.Stream, b.First + uint64(row)}
-			}
-		}
-	}
-	return first
-}
-
-func (v *view) withStrays() []*index.Block {
-	if v.strayBlocks == nil {
-		v.strayBlocks = slices.DeleteFunc(slices.Clone(v.blocks), func(b *index.Block) bool {
-			return b.Count(index.NewTerm(fieldIs, isStray)) == 0
-		})
-	}
-	return v.strayBlocks
 }
 
 // fetch reads entries by id, and neighbours in one pass.
@@ -307,50 +260,4 @@ func (l *Ledger) fetchRun(ctx context.Context, wanted []place, entries map[strin
 		}
 	}
 	return nil
-}
-
-// Story returns all that belongs with an entry or a ticket, the oldest first: the decisions with
-// their outcomes, and events such as the proposal, the approval and an undo.
-func (l *Ledger) Story(ctx context.Context, id string) (story []*Entry, err error) {
-	refs := []string{id}
-	e, missing := l.Get(ctx, id)
-	if missing == nil {
-		if e, err = l.withOutcome(ctx, e); err != nil {
-			return nil, err
-		}
-		story, refs = []*Entry{e}, []string{e.ID, e.Ref}
-	} else if !errors.Is(missing, ErrNotFound) {
-		return nil, missing
-	}
-	for _, ref := range slices.DeleteFunc(refs, func(ref string) bool { return ref == "" }) {
-		related, err := l.List(ctx, Filter{Ref: ref})
-		if err != nil {
-			return nil, err
-		}
-		story = append(story, related...)
-	}
-	if len(story) == 0 {
-		return nil, missing
-	}
-	slices.SortFunc(story, func(a, b *Entry) int { return cmp.Or(a.Time.Compare(b.Time), strings.Compare(a.ID, b.ID)) })
-	return slices.CompactFunc(story, func(a, b *Entry) bool { return a.ID == b.ID }), nil
-}
-
-// withOutcome returns a decision with its outcome, given either.
-func (l *Ledger) withOutcome(ctx context.Context, e *Entry) (*Entry, error) {
-	if e.Type == TypeOutcome {
-		decision, err := l.Get(ctx, e.Ref)
-		if errors.Is(err, ErrNotFound) {
-			return e, nil
-		} else if err == nil {
-			decision.join(e)
-		}
-		return decision, err
-	}
-	for found, err := range l.All(ctx, Filter{Type: e.Type, Since: e.Time, Until: e.Time.Add(time.Microsecond)}) {
-		if err != nil || found.ID == e.ID {
-			return found, err
-		}
-	}
-	return e, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -52,18 +51,49 @@ func (l *Ledger) PlanPrune(ctx context.Context, before time.Time) (*Plan, error)
 	return plan, nil
 }
 
-// PlanRedaction plans to erase the content of some entries, and of their outcomes.
-func (l *Ledger) PlanRedaction(entries iter.Seq2[*Entry, error], reason string) (*Plan, error) {
-	seqs := map[string][]uint64{}
-	for e, err := range entries {
+// A selection holds the sequence numbers of entries, by stream.
+type selection map[string][]uint64
+
+func (s selection) add(e *Entry) {
+	for _, part := range append([]*Entry{e, e.Outcome}, e.Earlier...) {
+		if part != nil && !part.Erased {
+			p := placeOf(part)
+			s[p.stream] = append(s[p.stream], p.seq)
+		}
+	}
+}
+
+// selectStories takes whole stories, because a proposal repeats its call's arguments.
+func (l *Ledger) selectStories(ctx context.Context, ids []string, f Filter) (selection, error) {
+	chosen := selection{}
+	if len(ids) == 0 {
+		for e, err := range l.All(ctx, f) {
+			if err != nil {
+				return nil, err
+			}
+			if chosen.add(e); e.Type == TypeDecision && e.Ref != "" {
+				ids = append(ids, e.Ref)
+			}
+		}
+	}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		story, err := l.Story(ctx, id)
 		if err != nil {
 			return nil, err
 		}
-		for ; e != nil; e = e.Outcome {
-			if p := placeOf(e); !e.Erased {
-				seqs[p.stream] = append(seqs[p.stream], p.seq)
-			}
+		for _, e := range story {
+			chosen.add(e)
 		}
+	}
+	return chosen, nil
+}
+
+// PlanRedaction plans to erase the content of the entries named, or without ids of those that
+// match the filter, and of all that belongs to their stories.
+func (l *Ledger) PlanRedaction(ctx context.Context, ids []string, f Filter, reason string) (*Plan, error) {
+	seqs, err := l.selectStories(ctx, ids, f)
+	if err != nil {
+		return nil, err
 	}
 	plan := &Plan{event: Event{Type: TypeRedact}}
 	for _, stream := range slices.Sorted(maps.Keys(seqs)) {

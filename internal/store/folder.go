@@ -164,10 +164,14 @@ func syncDir(dir string) error {
 	if runtime.GOOS == "windows" {
 		return nil // folders cannot be synced there
 	}
-	return syncPath(dir, os.O_RDONLY)
+	return syncPath(dir)
 }
 
-func syncPath(path string, flag int) error {
+func syncPath(path string) error {
+	flag := os.O_RDONLY
+	if runtime.GOOS == "windows" {
+		flag = os.O_RDWR
+	}
 	file, err := os.OpenFile(path, flag, 0)
 	if err != nil {
 		return err

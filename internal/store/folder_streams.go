@@ -168,10 +168,10 @@ func (f *folder) Read(ctx context.Context, stream string, from uint64) iter.Seq2
 // Harden has only the last segment to sync, because a writer syncs each one that it leaves.
 func (f *folder) Harden(_ context.Context, stream string) error {
 	firsts, err := listSegments(f.streamDir(stream))
-	if len(firsts) == 0 || f.readOnly {
+	if len(firsts) == 0 {
 		return err
 	}
-	return syncPath(segmentPath(f.streamDir(stream), firsts[len(firsts)-1]), os.O_RDWR)
+	return syncPath(segmentPath(f.streamDir(stream), firsts[len(firsts)-1]))
 }
 
 func (f *folder) Erase(ctx context.Context, stream string, spans []Span) error {

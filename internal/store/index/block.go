@@ -224,7 +224,7 @@ func (b *Block) Rows(term Term) []Row {
 	for i := range rows {
 		rows[i] = order.Uint16(data[2*i:])
 	}
-	if len(rows) > 1 {
+	if b.err == nil && len(b.rows) < 256 { // the common terms are asked for first
 		b.rows[term] = rows
 	}
 	return rows
