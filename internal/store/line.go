@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
@@ -172,4 +173,15 @@ func randomName() string { return strings.ToLower(rand.Text()[:streamNameSize]) 
 
 func isStreamName(name string) bool {
 	return len(name) == streamNameSize && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz234567") == ""
+}
+
+// HashAt returns the hash of one line, or "" if that cannot be read.
+func HashAt(ctx context.Context, s Streams, stream string, seq uint64) string {
+	for text := range s.Read(ctx, stream, seq) {
+		if line := new(Line); line.Parse(text) && line.Seq == seq {
+			return string(line.Hash)
+		}
+		break
+	}
+	return ""
 }

@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"time"
 )
 
 // Moved counts what [Move] copied.
@@ -148,52 +146,4 @@ func (m *mover) stream(ctx context.Context, s Stream, total uint64) error {
 	_, err := m.to.exec(ctx, `INSERT INTO toolgate_streams VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
 		s.Name, s.Base.Seq, s.Base.Hash, s.Mark.Seq, s.Mark.Hash)
 	return err
-}
-
-// HashAt returns the hash of one line, or "" if that cannot be read.
-func HashAt(ctx context.Context, s Streams, stream string, seq uint64) string {
-	for text := range s.Read(ctx, stream, seq) {
-		if line := new(Line); line.Parse(text) && line.Seq == seq {
-			return string(line.Hash)
-		}
-		break
-	}
-	return ""
-}
-
-// SetAside renames a damaged embedded store and starts a new one, with every record and log that
-// can still be read. It returns the old store's path, and deletes nothing.
-func SetAside(home string) (movedTo string, err error) {
-	old := &folder{root: filepath.Join(home, folderName)}
-	if err := old.checkFormat(); errors.Is(err, ErrTooNew) {
-		return "", err
-	}
-	// The new store is filled under another name, so that no hook finds it without its key.
-	fresh := &folder{root: old.root + ".new-" + randomName()}
-	defer os.RemoveAll(fresh.root)
-	if err := fresh.create(); err != nil {
-		return "", err
-	}
-	var failure error
-	_ = old.eachKey("records", func(space, dir string) error {
-		if record, err := readRecord(dir); err == nil {
-			failure = fresh.writeRecord(space, record, true)
-		}
-		return failure
-	})
-	_ = old.eachKey("journal", func(space, path string) error {
-		if values, _, _ := readLog(path, 1); len(values) > 0 && failure == nil {
-			dir := fresh.spaceDir("journal", space)
-			failure = cmp.Or(makeDir(dir), os.Link(path, filepath.Join(dir, filepath.Base(path))))
-		}
-		return failure
-	})
-	if failure != nil {
-		return "", failure
-	}
-	movedTo = old.root + ".damaged-" + time.Now().UTC().Format("20060102T150405.000")
-	if err := os.Rename(old.root, movedTo); err != nil {
-		return "", err
-	}
-	return movedTo, cmp.Or(os.Rename(fresh.root, old.root), syncDir(home))
 }
