@@ -103,7 +103,7 @@ func secretCases() []secretCase {
 		{assigned, `passphrase = "«correct horse battery staple»"`, `"password": "Enter your password"`},
 		{assigned, `password = "«Tr0ub4dor&{d1}»"`, `password = os.environ["DB_PASSWORD"]`},
 		{assigned, `password: str = "«s3cret{d3}»"`, `def login(password: SecretStr, token: Optional[str] = None):`},
-		{assigned, `apiKey := "«{h32}»"`, `apiKey := cfg.APIKey2`},
+		{assigned, `apiKey := "«{h32}»"`, `apiKey := cfg.APIKey2; m := {"encryptionKey": "encryptionKey1024"}`},
 		{assigned, `const clientSecret = '«{w32}»';`, `const clientSecret = process.env.CLIENT_SECRET;`},
 		{assigned, `'db_password' => '«{a10}7»',`, `'db_password' => env('DB_PASSWORD'),`},
 		{assigned, `os.environ["API_TOKEN"] = "«{a30}»"`, `connect(password=password1, token=access_token_v2)`},

@@ -141,7 +141,7 @@ func (s *Search) value(name []byte, p promise, at int, how setting) {
 	if end-start > sampleLength {
 		s.valueEnd = end - sampleLength
 	}
-	if value := s.text[start:end]; keepsPromise(value, p, how) && (how != code || !isExpression(s.text, start, end)) {
+	if value := s.text[start:end]; keepsPromise(name, value, p, how) && (how != code || !isExpression(s.text, start, end)) {
 		s.add(start, end, kindOfNamed(name, value))
 		s.valueEnd = end
 	}
@@ -242,12 +242,12 @@ func isExpression(text []byte, start, end int) bool {
 }
 
 // keepsPromise reports whether a value is what its name promises.
-func keepsPromise(value []byte, p promise, how setting) bool {
+func keepsPromise(name, value []byte, p promise, how setting) bool {
 	if len(value) < minPassword || !utf8.Valid(value) {
 		return false
 	}
 	sample := value[:min(len(value), sampleLength)]
-	if p == password && !isPassword(sample, how) || p != password && !isKey(sample, p, how) {
+	if p == password && !isPassword(sample, how) || p != password && (!isKey(sample, p, how) || bytes.HasPrefix(value, name) && sieve.Digit.All(value[len(name):])) {
 		return false
 	}
 	return !isFiller(sample) && !isReference(value)

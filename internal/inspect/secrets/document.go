@@ -43,7 +43,7 @@ func (s *Search) BeginValue(name, value rawjson.Value) []byte {
 	}
 	if p := promiseOf(member); p == header {
 		s.credentials(0, true)
-	} else if p != nothing && keepsPromise(text, p, quoted) {
+	} else if p != nothing && keepsPromise(member, text, p, quoted) {
 		s.add(0, len(text), kindOfNamed(member, text))
 	}
 	return text

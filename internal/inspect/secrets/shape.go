@@ -111,7 +111,16 @@ func isUUID(value []byte) bool {
 	return len(value) == 36 && (hex | sieve.Dash).All(value) && value[8] == '-' && value[13] == '-' && value[23] == '-'
 }
 
-// namesItself reports whether a value of letters alone speaks of secrets instead of being one.
+// namesItself reports whether a value speaks of secrets instead of being one.
 func namesItself(value []byte) bool {
-	return sieve.Contains(value, "pass", "pwd", "secret", "token", "key", "credential", "your", "dummy", "sample", "test", "fake", "default", "required", "optional", "string", "undefined", "hidden", "masked")
+	// Going word by word passes over the kEy that a random value holds by chance.
+	for at := 0; at < len(value); {
+		end := wordEnd(value, at)
+		if sieve.Contains(value[at:end], "pass", "pwd", "secret", "token", "key", "credential", "your", "dummy", "sample", "test", "fake",
+			"default", "required", "optional", "string", "undefined", "hidden", "masked") {
+			return true
+		}
+		at = max(end, at+1)
+	}
+	return false
 }
