@@ -5,6 +5,7 @@ package judge
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,6 +20,7 @@ import (
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/inspect/secrets"
 	"github.com/toolgate/toolgate/internal/policy"
+	"github.com/toolgate/toolgate/internal/terminal"
 	"github.com/toolgate/toolgate/rawjson"
 )
 
@@ -121,13 +123,17 @@ func (j *Judge) post(ctx context.Context, body []byte) ([]byte, error) {
 		return nil, errors.Unwrap(err) // the wrapper quotes the URL, whose query can hold a key
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		// The body is left out, since some servers quote the key in it.
-		return nil, fmt.Errorf("%s answered %d %s", request.URL.Host, response.StatusCode, http.StatusText(response.StatusCode))
-	}
 	reply, err := io.ReadAll(io.LimitReader(response.Body, largestReply+1))
-	if len(reply) > largestReply {
+	switch status := response.StatusCode; {
+	case len(reply) > largestReply:
 		return nil, errors.New("its reply is over the limit of 1 MiB")
+	case status == http.StatusOK:
+		return reply, err
+	case status == http.StatusUnauthorized || status == http.StatusForbidden: // such a reply can quote the key
+		return nil, fmt.Errorf("%s answered %d; check the key that key_env names", request.URL.Host, status)
+	default:
+		failure, _ := rawjson.Parse(reply) // without a message, the status says enough
+		detail := terminal.Line(terminal.Cut(j.masker.Text(failure.Get("error", "message").Text()), 200))
+		return nil, fmt.Errorf("%s answered %d: %s", request.URL.Host, status, cmp.Or(detail, http.StatusText(status)))
 	}
-	return reply, err
 }

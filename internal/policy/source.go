@@ -36,6 +36,9 @@ type SourceOptions struct {
 	UserHome string
 	// SystemDir holds the organisation's policy. Empty means the platform's system-wide folder.
 	SystemDir string
+	// Production makes the user's layer enforce that profile, and KeyFiles adds trusted keys to it.
+	Production bool
+	KeyFiles   []string
 	// ReadOnly keeps the source from writing anything, or calling Changed.
 	ReadOnly bool
 	// Notify is told, once, of a file that cannot be used while an earlier policy stays in force.
@@ -76,14 +79,18 @@ func NewSource(options SourceOptions) (*Source, error) {
 }
 
 func newSource(options SourceOptions) *Source {
-	path := cmp.Or(options.UserFile, filepath.Join(options.Home, UserFile))
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
+	path := absolute(cmp.Or(options.UserFile, filepath.Join(options.Home, UserFile)))
 	return &Source{
 		options: options, homes: homeFolders{certain: spellings(options.UserHome)}, workspaces: map[string]*workspace{},
 		user: watchedFile{authority: call.User, path: path},
 	}
+}
+
+func absolute(path string) string {
+	if full, err := filepath.Abs(path); err == nil {
+		return full
+	}
+	return path
 }
 
 // UserPath returns the path of the user policy, whether or not there is one.
@@ -124,7 +131,7 @@ func (s *Source) refreshed(dir string) *workspace {
 	if w.err = errors.Join(organisationErr, userErr, s.loadBuiltin(organisation)); w.err != nil {
 		w.set = nil
 	} else if w.set == nil || layers != w.layers {
-		w.set, w.layers = newSet(s.builtin, s.homes, layers[:]...), layers
+		w.set, w.layers = newSet(s.builtin, s.homes, organisation, s.withOptions(user), w.project.layer), layers
 	}
 	w.checked = time.Now()
 	return w
@@ -144,6 +151,22 @@ func (s *Source) userLayer() (*Layer, error) {
 		return nil, fmt.Errorf("the policy %s does not exist", s.user.path)
 	}
 	return nil, s.user.problem
+}
+
+// withOptions returns the user's layer with what the options add to it.
+func (s *Source) withOptions(user *Layer) *Layer {
+	if !s.options.Production && len(s.options.KeyFiles) == 0 {
+		return user
+	}
+	layer := *user
+	if s.options.Production {
+		layer.production, layer.observe = true, false
+	}
+	for _, file := range s.options.KeyFiles {
+		layer.keys = append(slices.Clip(layer.keys), TrustedKey{Name: filepath.Base(file), File: absolute(file)})
+	}
+	layer.Digest = digestOf(fmt.Append(nil, layer.Digest, layer.production, layer.observe, layer.keys))
+	return &layer
 }
 
 // loadBuiltin takes the built-in rules from the state folder, unless the organisation relies on

@@ -161,6 +161,17 @@ func TestAReadOnlySourceWritesNothing(t *testing.T) {
 	}
 }
 
+func TestOptionsAddToTheUsersLayer(t *testing.T) {
+	s := newSite(t)
+	s.write(s.Home, policy.UserFile, "mode: observe")
+	plain, _ := s.open().For("")
+	s.Production, s.KeyFiles = true, []string{"/keys/vendor.pem"}
+	set, _ := s.open().For("")
+	if !set.Production() || set.Keys()[0].File != "/keys/vendor.pem" || set.Digest() == plain.Digest() {
+		t.Errorf("got %v", set.Keys())
+	}
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	text := "# a comment\r\nversion: 1\r\n" + stop("saved")
 	wide := []byte{0xff, 0xfe}
