@@ -166,6 +166,18 @@ type Budget struct {
 // Time returns the time budget.
 func (b Budget) Time() time.Duration { return time.Duration(b.Milliseconds) * time.Millisecond }
 
+// Within returns the stricter of each bound of two budgets.
+func (b Budget) Within(other Budget) Budget {
+	return Budget{Milliseconds: tighter(b.Milliseconds, other.Milliseconds), Bytes: tighter(b.Bytes, other.Bytes)}
+}
+
+func tighter(a, b int64) int64 {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
+}
+
 // A Ticket is a held call's place in the approval queue.
 type Ticket struct {
 	ID      string    `json:"id"`

@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/toolgate/toolgate/internal/terminal"
 )
 
 // An app holds the flags that every command shares.
@@ -43,7 +46,7 @@ func (a *app) confirm(question string) error {
 	if a.yes {
 		return nil
 	}
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
+	if !interactive() {
 		return errors.New("this needs confirmation: run it in a terminal, or add --yes")
 	}
 	fmt.Fprintf(os.Stderr, "%s [y/N] ", question)
@@ -52,6 +55,39 @@ func (a *app) confirm(question string) error {
 		return failed(errors.New("nothing was changed"))
 	}
 	return nil
+}
+
+// showAndConfirm is for a command that names exactly what it does. In a terminal the person gets
+// one more look; a script has already said what it wants.
+func (a *app) showAndConfirm(text, question string) error {
+	if a.yes || !interactive() {
+		return nil
+	}
+	fmt.Fprint(os.Stderr, text)
+	return a.confirm(question)
+}
+
+func interactive() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
+
+// report prints v under --json, and the sentence otherwise.
+func (a *app) report(v any, format string, args ...any) error {
+	if a.json {
+		return printJSON(v)
+	}
+	_, err := fmt.Println(terminal.Text(fmt.Sprintf(format, args...)))
+	return err
+}
+
+// printTable lines up rows, each cell kept to one line of plain text.
+func printTable(rows [][]string) error {
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i := range row {
+			row[i] = terminal.Line(row[i])
+		}
+		fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	return w.Flush()
 }
 
 func isYes(answer string) bool {

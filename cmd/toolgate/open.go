@@ -1,8 +1,11 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
+
+	"github.com/spf13/cobra"
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/pipeline"
@@ -50,4 +53,11 @@ func (a *app) gate() (closingGate, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// onPipeline makes a command out of work on an open pipeline.
+func (a *app) onPipeline(work func(context.Context, *pipeline.Pipeline, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		return a.with(func(p *pipeline.Pipeline) error { return work(cmd.Context(), p, args) })
+	}
 }

@@ -9,14 +9,31 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/toolgate/toolgate/internal/signature"
 	"github.com/toolgate/toolgate/internal/sshkey"
+	"github.com/toolgate/toolgate/internal/textfile"
 )
 
 const keyFlagUsage = "an SSH private key `file`, or the public key of one in ssh-agent"
 
-// openSSHKey asks for a passphrase on the terminal, or else reads it from standard input.
-func openSSHKey(file string) (*sshkey.Signer, error) {
-	return sshkey.Open(file, func() ([]byte, error) {
+func openSSHKey(file string) (*sshkey.Signer, error) { return sshkey.Open(file, passphraseFor(file)) }
+
+// openSigningKey opens a key that signs descriptors, cards and lock files.
+func openSigningKey(file string) (*signature.Signer, error) {
+	text, err := textfile.Read(file)
+	if err != nil {
+		return nil, err
+	}
+	signer, err := signature.ParseSigner(text, passphraseFor(file))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return signer, nil
+}
+
+// passphraseFor asks on the terminal, or else reads standard input.
+func passphraseFor(file string) func() ([]byte, error) {
+	return func() ([]byte, error) {
 		if stdin := int(os.Stdin.Fd()); term.IsTerminal(stdin) {
 			fmt.Fprintf(os.Stderr, "Passphrase for %s: ", file)
 			defer fmt.Fprintln(os.Stderr)
@@ -27,5 +44,5 @@ func openSSHKey(file string) (*sshkey.Signer, error) {
 			return nil, errors.New("it needs a passphrase: use a terminal, ssh-agent or standard input")
 		}
 		return bytes.TrimRight(line, "\r\n"), nil
-	})
+	}
 }

@@ -63,18 +63,21 @@ func (d *Desk) Grant(ctx context.Context, r *Request, by string, lasts time.Dura
 	if err := r.liftable(); err != nil {
 		return nil, err
 	}
+	if i := slices.IndexFunc(r.Rulings, func(ruling call.Ruling) bool { return ruling.Verdict != call.Ask }); i >= 0 {
+		return nil, fmt.Errorf("a grant lifts rules that ask, and %s does not; `toolgate allow ID` writes an exception", r.Rulings[i].Rule)
+	}
 	if lasts <= 0 || lasts > longestValid {
 		return nil, errors.New("a grant lasts up to 24 hours; for longer, write an exception with `toolgate allow ID`")
 	}
-	now, queued := time.Now().UTC(), r.ID != ""
+	now := time.Now().UTC()
 	g := &Grant{
 		ID: r.ID, Rules: r.Rules(), Caller: r.Caller, Workspace: r.place(), Server: r.Server, Tool: r.Tool,
 		By: by, Created: now, Expires: now.Add(lasts),
 	}
-	if !queued {
+	if r.ID == "" {
 		g.ID = newID()
 	} else if err := d.end(ctx, r, Granted); errors.Is(err, store.ErrExists) {
-		return nil, fmt.Errorf("request %s is no longer pending", r.ID)
+		g.ID = newID() // the request has ended already, and keeps its own story
 	} else if err != nil {
 		return nil, err
 	}

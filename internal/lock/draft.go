@@ -1,11 +1,14 @@
 package lock
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/catalog"
 	"github.com/toolgate/toolgate/internal/inspect"
+	"github.com/toolgate/toolgate/internal/policy"
 )
 
 // Draft proposes a contract from what inspection makes of an item. Paths are kept within scopes,
@@ -70,4 +73,23 @@ func (f *File) Update(name, source string, drafts []*Contract) (changed []string
 		server.Tools, f.Signature = drafts, ""
 	}
 	return changed
+}
+
+// ScopesFor proposes a server's scopes: the folders that its command line names, or else the
+// folder of the lock file. Those below that folder are relative, so that the file can be shared.
+func ScopesFor(command []string, lockDir string) (scopes []string) {
+	for _, argument := range command {
+		dir, err := filepath.Abs(argument)
+		if info, statErr := os.Stat(argument); err != nil || statErr != nil || !info.IsDir() {
+			continue
+		}
+		if relative, err := filepath.Rel(lockDir, dir); err == nil && filepath.IsLocal(relative) {
+			dir = relative
+		}
+		scopes = append(scopes, policy.Literal(filepath.ToSlash(dir))+"/**")
+	}
+	if len(scopes) == 0 {
+		return []string{"./**"}
+	}
+	return scopes
 }

@@ -111,12 +111,5 @@ func (c *Contract) inScope(a *call.Action, r *paths.Resolver) bool {
 // Tighten returns the stricter of the contract's budget and another.
 func (c *Contract) Tighten(other call.Budget) call.Budget {
 	lasts, _ := time.ParseDuration(c.Budget.Time) // checked on reading; empty gives no bound
-	return call.Budget{Milliseconds: lower(lasts.Milliseconds(), other.Milliseconds), Bytes: lower(c.Budget.ResultBytes, other.Bytes)}
-}
-
-func lower(a, b int64) int64 {
-	if a == 0 || b == 0 {
-		return a + b
-	}
-	return min(a, b)
+	return call.Budget{Milliseconds: lasts.Milliseconds(), Bytes: c.Budget.ResultBytes}.Within(other)
 }

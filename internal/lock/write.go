@@ -2,28 +2,37 @@ package lock
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/toolgate/toolgate/internal/terminal"
+	"github.com/toolgate/toolgate/internal/textfile"
 	"github.com/toolgate/toolgate/rawjson"
 )
 
 const header = `# What each tool was reviewed to mean. toolgate holds every call to it.
 # Edit anything but a pin or a descriptor, then sign or accept the file: see ` + "`toolgate tools review --help`.\n"
 
-// Format lays a document out as YAML, to be read in a pull request.
-func Format(document rawjson.Value) ([]byte, error) {
+// Write lays a document out as YAML, to be read in a pull request. It returns the document as it
+// reads back from the file.
+func Write(path string, document rawjson.Value) (rawjson.Value, error) {
 	out := bytes.NewBufferString(header)
 	encoder := yaml.NewEncoder(out)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(toYAML(document)); err != nil {
-		return nil, err
+	if err := errors.Join(encoder.Encode(toYAML(document)), encoder.Close()); err != nil {
+		return document, err
 	}
-	err := encoder.Close()
-	return out.Bytes(), err
+	written, err := textfile.ParseYAML(out.Bytes())
+	if err == nil {
+		_, err = Parse(path, written)
+	}
+	if err != nil {
+		return document, err
+	}
+	return written, textfile.Write(path, out.Bytes(), 0o644)
 }
 
 func toYAML(v rawjson.Value) *yaml.Node {

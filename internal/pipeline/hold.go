@@ -144,7 +144,7 @@ func (t *trial) offerWayForward() {
 }
 
 func offerException(j *call.Judgement) {
-	fixed := func(r call.Ruling) bool { return !r.Verdict.Runs() && approval.Liftable(&r) != nil }
+	fixed := func(r call.Ruling) bool { return !r.Verdict.Runs() && exceptable(&r) != nil }
 	if j.Entry != "" && !slices.ContainsFunc(enforced(j.Rulings), fixed) {
 		j.Advice = strings.TrimSpace(j.Advice + " If this is a false alarm, the user can run `toolgate allow " + j.Entry + "` in their own terminal.")
 	}

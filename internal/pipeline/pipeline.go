@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/approval"
@@ -73,9 +72,7 @@ type Pipeline struct {
 	workspaces workspaces
 	stamps     stamps
 	keys       trustedKeys
-
-	stopMaintaining context.CancelFunc
-	maintaining     sync.WaitGroup
+	upkeep     upkeep
 }
 
 var _ call.Gate = (*Pipeline)(nil)
@@ -113,6 +110,7 @@ func Open(options Options) (*Pipeline, error) {
 		return nil, errors.Join(err, p.Close())
 	}
 	p.assemble(cmp.Or(options.Lock, os.Getenv("TOOLGATE_LOCK")))
+	p.startUpkeep()
 	return p, nil
 }
 
@@ -162,38 +160,6 @@ func (p *Pipeline) Watch(w Watcher) { p.watchers = append(p.watchers, w) }
 
 // Close syncs the ledger and closes the store.
 func (p *Pipeline) Close() error {
-	if p.stopMaintaining != nil {
-		p.stopMaintaining()
-		p.maintaining.Wait()
-	}
+	p.stopUpkeep()
 	return errors.Join(p.Ledger.Close(), p.Store.Close())
-}
-
-// Await implements [call.Gate].
-func (p *Pipeline) Await(ctx context.Context, ticket string) bool {
-	return p.Approvals.Await(ctx, ticket)
-}
-
-// Settle implements [call.Gate].
-func (p *Pipeline) Settle(ctx context.Context, ticket string, answer call.Answer) error {
-	item, err := p.Approvals.Get(ctx, ticket)
-	if err != nil {
-		return err
-	}
-	if answer == call.Withdrawn {
-		return p.Approvals.Withdraw(ctx, item)
-	}
-	return p.Answer(ctx, item, &approval.Answer{Approved: answer == call.Approved, By: item.Caller, Via: approval.ViaClient})
-}
-
-// Answer records a person's answer to a request, under the policy of the request's workspace.
-func (p *Pipeline) Answer(ctx context.Context, item *approval.Item, answer *approval.Answer) error {
-	set, err := p.PolicyFor(&item.Scene)
-	if err != nil {
-		return err
-	}
-	if answer.Signed == nil {
-		answer.Reason = p.Masker.Text(answer.Reason)
-	}
-	return p.Approvals.Answer(ctx, item, answer, set)
 }

@@ -17,6 +17,8 @@ func (p *Pipeline) Review(ctx context.Context, c *call.Call, d *call.Decision, r
 	r := &call.Review{}
 	if d != nil {
 		r.Entry = d.Entry
+	} else {
+		p.upkeep.dueOnClose.Store(true)
 	}
 	if err := p.review(ctx, c, d, &result, r); err != nil {
 		r.Rulings = append(r.Rulings, fault(err))

@@ -121,6 +121,8 @@ func (p *Pipeline) objectionsTo(scene *call.Scene, it *item, s *standing, pinned
 	return append(rulings, reviewObjections(s, it.Server, it.Source, reviewed, signed)...), nil
 }
 
+const reviewRequired = "review.required"
+
 // reviewObjections holds a server to its trust status, and to what production requires.
 func reviewObjections(s *standing, server, source string, reviewed, signed bool) []call.Ruling {
 	deny := func(rule, reason, advice string) []call.Ruling {
@@ -133,7 +135,7 @@ func reviewObjections(s *standing, server, source string, reviewed, signed bool)
 		return nil
 	case !reviewed:
 		reason := "Under the production profile a tool is blocked until toolgate.lock holds a review of its present text."
-		return deny("review.required", strings.TrimSpace(reason+" "+s.review.Problem), "A reviewer can draft one with `toolgate tools review`.")
+		return deny(reviewRequired, strings.TrimSpace(reason+" "+s.review.Problem), "A reviewer can draft one with `toolgate tools review`.")
 	case !signed && !s.review.Signed:
 		return deny("review.signature-required", "Under the production profile a trusted key must sign the descriptor, or toolgate.lock.",
 			"A reviewer can sign the file with `toolgate tools review --key FILE`; the policy lists the key under `keys`.")
