@@ -53,7 +53,9 @@ var _ call.Gate = (*Guardian)(nil)
 
 // Open opens the store and loads the policy.
 func Open(options Options) (*Guardian, error) {
-	p, err := pipeline.Open(pipeline.Options(options))
+	p, err := pipeline.Open(pipeline.Options{
+		Home: options.Home, Policy: options.Policy, Store: options.Store, Lock: options.Lock, Notify: options.Notify, Dry: options.Dry,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -38,6 +38,9 @@ type Options struct {
 	Notify func(message string)
 	// Dry decides as usual, and records, pins, spends and creates nothing.
 	Dry bool
+	// Production and KeyFiles add that profile, and trusted keys, to the user's policy.
+	Production bool
+	KeyFiles   []string
 }
 
 // A Watcher sees what has been recorded, with secrets masked in all but the arguments.
@@ -104,7 +107,7 @@ func Open(options Options) (*Pipeline, error) {
 	p.Ledger = ledger.Open(p.Store, ledger.Options{Secret: p.Secret, Mask: p.Masker.Text})
 	p.Policy, err = policy.NewSource(policy.SourceOptions{
 		Home: p.Home, UserFile: cmp.Or(options.Policy, os.Getenv("TOOLGATE_POLICY")), UserHome: home.UserDir(),
-		ReadOnly: p.dry, Notify: p.notify, Changed: p.recordPolicy,
+		ReadOnly: p.dry, Notify: p.notify, Changed: p.recordPolicy, Production: options.Production, KeyFiles: options.KeyFiles,
 	})
 	if err != nil {
 		return nil, errors.Join(err, p.Close())
