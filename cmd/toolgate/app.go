@@ -18,12 +18,13 @@ import (
 
 // An app holds the flags that every command shares.
 type app struct {
-	policy, store, lock string
-	json, yes           bool
+	home, policy, store, lock string
+	json, yes                 bool
 }
 
 func (a *app) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
+	flags.StringVar(&a.home, "home", "", "the state `folder` (default $TOOLGATE_HOME, then the platform's own)")
 	flags.StringVar(&a.policy, "policy", "", "the user policy `file` (default $TOOLGATE_POLICY, then policy.yaml in the state folder)")
 	flags.StringVar(&a.store, "store", "", "a PostgreSQL `URL` in place of the embedded store (default $TOOLGATE_STORE)")
 	flags.StringVar(&a.lock, "lock", "", "the review `file` (default $TOOLGATE_LOCK, then toolgate.lock in the workspace or the state folder)")

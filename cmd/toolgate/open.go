@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) options() pipeline.Options {
-	return pipeline.Options{Policy: a.policy, Store: a.store, Lock: a.lock, Notify: notify}
+	return pipeline.Options{Home: a.home, Policy: a.policy, Store: a.store, Lock: a.lock, Notify: notify}
 }
 
 func notify(message string) { fmt.Fprintln(os.Stderr, "toolgate:", terminal.Text(message)) }

@@ -17,7 +17,7 @@ var windsurf = Harness{
 	ServerFiles: func(d Dirs) []ServerFile {
 		renamed := filepath.Join(d.Home, ".config", "devin")
 		return append(d.sharedFiles(".devin/mcp_config.json", mcpServers),
-			ServerFile{Path: filepath.Join(windsurfFolder(d), "mcp_config.json"), Key: mcpServers},
+			ServerFile{Path: filepath.Join(windsurfFolder(d), "mcp_config.json"), Key: mcpServers, URLMember: "serverUrl"},
 			ServerFile{Path: filepath.Join(d.byOS(renamed, renamed, d.appData("devin")), "mcp_config.json"), Key: mcpServers})
 	},
 }

@@ -26,7 +26,8 @@ var gemini = Harness{
 	},
 	ServerFiles: func(d Dirs) []ServerFile {
 		return append(d.sharedFiles(".gemini/settings.json", mcpServers),
-			ServerFile{Path: geminiSettings(d), Key: mcpServers}, ServerFile{Path: geminiManaged(d), Key: mcpServers, Managed: true})
+			ServerFile{Path: geminiSettings(d), Key: mcpServers, URLMember: "httpUrl"},
+			ServerFile{Path: geminiManaged(d), Key: mcpServers, Managed: true})
 	},
 }
 

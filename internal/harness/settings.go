@@ -124,6 +124,8 @@ type ServerFile struct {
 	Path string
 	// Key is the member that holds the servers, by name.
 	Key string
+	// URLMember holds a Streamable HTTP server's address, if that is not "url".
+	URLMember string
 	// PerProject says that each member of "projects" can hold a Key of its own.
 	PerProject bool
 	// Shared says that the file lives in a project, where a team shares it through git.

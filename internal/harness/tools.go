@@ -246,7 +246,7 @@ func (e *Event) describeResource(f effect, server string, downloads []string) {
 // urlsIn finds the addresses in free text. A value without one may be a bare address itself.
 func urlsIn(values []string) (urls []string) {
 	for _, value := range values {
-		if !strings.ContainsAny(value, " \t\n") {
+		if !strings.ContainsAny(value, " \t\n") && !strings.Contains(value, "://") {
 			urls = append(urls, value)
 			continue
 		}

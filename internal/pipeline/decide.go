@@ -11,6 +11,7 @@ import (
 	"github.com/toolgate/toolgate/internal/inspect"
 	"github.com/toolgate/toolgate/internal/policy"
 	"github.com/toolgate/toolgate/internal/session"
+	"github.com/toolgate/toolgate/internal/wiring"
 	"github.com/toolgate/toolgate/rawjson"
 )
 
@@ -166,6 +167,7 @@ func (t *trial) judge(ctx context.Context, c *call.Call) (outcome policy.Outcome
 	if t.warning, err = t.sessions.Mark(ctx, c, actions); err != nil {
 		return outcome, err
 	}
+	wiring.MarkDisarming(c, actions)
 	t.addRulings(selfProtection(actions, t.facts.Findings))
 	t.input = policy.Input{Call: c, Actions: actions, Findings: t.facts.Findings, Overrides: d.Overrides}
 	if outcome, err = t.evaluate(ctx, t.policy, &t.input); err != nil {

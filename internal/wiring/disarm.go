@@ -66,7 +66,7 @@ func reaches(a *call.Action, file string) bool {
 			}
 		}
 	}
-	return mayBeSettings(a) && sameFile(a.Resource, file)
+	return mayBeSettings(a) && SameFile(a.Resource, file)
 }
 
 func loosens(c *call.Call, a *call.Action, hooks *harness.Hooks, file string) bool {

@@ -63,10 +63,10 @@ type Line struct {
 
 	// Words are those before any "--" that are not flags: the command's name and its operands.
 	Words []string
-	// Name, URL and Headers are the flags of `run`, and Server the command after its "--".
-	Name, URL string
-	Headers   []string
-	Server    harness.Command
+	// Harness and Headers are flags of `run`, and Server the command after its "--".
+	Harness string
+	Headers []string
+	Server  harness.Command
 }
 
 // ParseLine reads a command that looks like toolgate's, with this verb. Looks are enough to
@@ -83,7 +83,7 @@ func ParseLine(command harness.Command, verb string) (l Line, ok bool) {
 	flags := pflag.NewFlagSet(name, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.ParseErrorsAllowlist.UnknownFlags = true
-	for flag, value := range map[string]*string{"home": &l.Home, "policy": &l.Policy, "store": &l.Store, "name": &l.Name, "url": &l.URL} {
+	for flag, value := range map[string]*string{"home": &l.Home, "policy": &l.Policy, "store": &l.Store, "harness": &l.Harness, "name": new(""), "url": new("")} {
 		flags.StringVar(value, flag, "", "")
 	}
 	flags.StringArrayVar(&l.Headers, "header", nil, "")
@@ -101,10 +101,11 @@ func isThisProgram(program string) bool { return sameProgram(program, Guard{}.Re
 // sameProgram never follows a relative path, whose meaning depends on the agent's folder.
 func sameProgram(written, own string) bool {
 	path, err := exec.LookPath(written)
-	return err == nil && filepath.IsAbs(path) && sameFile(path, own)
+	return err == nil && filepath.IsAbs(path) && SameFile(path, own)
 }
 
-func sameFile(a, b string) bool {
+// SameFile reports whether two paths lead to one file.
+func SameFile(a, b string) bool {
 	first, errA := os.Stat(a)
 	second, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(first, second)
@@ -113,13 +114,10 @@ func sameFile(a, b string) bool {
 // Is reports whether the line starts this very program, with the same state and policy.
 func (g Guard) Is(l Line) bool {
 	own, other := g.Resolved(), l.Resolved()
-	samePath := func(a, b string) bool { return a == b || filepath.IsAbs(b) && sameFile(a, b) }
+	samePath := func(a, b string) bool { return a == b || filepath.IsAbs(b) && SameFile(a, b) }
 	return sameProgram(other.Program, own.Program) &&
 		samePath(own.Home, other.Home) && samePath(own.Policy, other.Policy) && own.Store == other.Store
 }
-
-// HeaderVariable starts the names of the variables that carry a wrapped server's headers.
-const HeaderVariable = "TOOLGATE_HEADER_"
 
 // Proxies reports whether the entry starts its server behind this guard.
 func (g Guard) Proxies(s harness.Server) bool {

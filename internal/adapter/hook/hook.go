@@ -1,0 +1,245 @@
+// Package hook answers one hook event of a coding agent.
+//
+// A harness can show one call to several hooks: Cursor raises a second event for it, some
+// harnesses run Claude Code's hooks beside their own, and an administrator's hook runs beside the
+// user's. Exactly one of them judges the call. The others step back only once they have seen in
+// the harness's settings that the judge is installed, and still repeat its denials. Where two do
+// judge, the first leaves the second a pass, so that one approval carries the call through both.
+package hook
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/harness"
+	"github.com/toolgate/toolgate/internal/store"
+	"github.com/toolgate/toolgate/internal/wiring"
+	"github.com/toolgate/toolgate/rawjson"
+)
+
+// Deadline is when a hook gives up and denies. A harness that times out first lets the call run.
+const Deadline = harness.TimeoutSeconds * time.Second * 2 / 3
+
+// A Backend is an open guard.
+type Backend struct {
+	call.Gate
+
+	// Records keeps passes. It is nil for a guard elsewhere, whose approvals are its own affair.
+	Records store.Records
+	// Close returns once the ledger is safe.
+	Close func() error
+}
+
+// Options describe the hook.
+type Options struct {
+	harness.Options
+
+	// Managed says that the hook is the administrator's.
+	Managed bool
+	// Guard is how this process was started.
+	Guard wiring.Guard
+	// Open opens the guard. A dry one records and spends nothing.
+	Open func(dry bool) (*Backend, error)
+}
+
+// Answer reads one event and returns what to print, once the ledger holds the decision.
+// After an error the process must print nothing, explain on standard error and exit with 2,
+// which every harness takes for a denial.
+func Answer(ctx context.Context, input io.Reader, o Options) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, Deadline)
+	defer cancel()
+	var event atomic.Pointer[harness.Event]
+	var output []byte
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			if fault := recover(); fault != nil {
+				done <- fmt.Errorf("internal fault: %v", fault)
+			}
+		}()
+		e, err := read(input, o.Options)
+		if err == nil {
+			event.Store(e)
+			output, err = (&hook{o, e}).answer(ctx)
+		}
+		done <- err
+	}()
+	var err error
+	select {
+	case err = <-done:
+		if err == nil {
+			return output, nil
+		}
+	case <-ctx.Done():
+		err = fmt.Errorf("there was no decision within %s", Deadline)
+	}
+	if e := event.Load(); e != nil && e.Stage == harness.After { // exit status 2 would leave the result on show
+		return e.Withhold(fmt.Sprintf("The tool ran, but toolgate could not inspect its result: %v. A person can run `toolgate doctor`.", err)), nil
+	}
+	return nil, fmt.Errorf("this call is denied, because it could not be judged: %w. A person can run `toolgate doctor`", err)
+}
+
+func read(input io.Reader, o harness.Options) (*harness.Event, error) {
+	payload, err := io.ReadAll(io.LimitReader(input, rawjson.MaxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	return harness.Parse(payload, o)
+}
+
+type hook struct {
+	Options
+
+	event *harness.Event
+}
+
+func (h *hook) answer(ctx context.Context) ([]byte, error) {
+	e := h.event
+	if e.Stage != harness.Before && e.Stage != harness.After || h.Guard.ProxiesCall(e) {
+		return e.NoOpinion(), nil
+	}
+	outranked := h.outranked()
+	if e.Stage == harness.After {
+		if outranked {
+			return e.NoOpinion(), nil
+		}
+		return using(h, false, func(b *Backend) ([]byte, error) { return h.review(ctx, b), nil })
+	}
+	if gated := e.Gate != "" && h.answered(e.Gate, e.HookFiles()...); gated || outranked || e.Rehearsal {
+		d, err := h.preview(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if reply, settled := h.stepBack(d, outranked); settled {
+			return e.Answer(reply), nil
+		}
+	}
+	return using(h, false, func(b *Backend) ([]byte, error) {
+		reply, err := h.decide(ctx, b)
+		return e.Answer(reply), err
+	})
+}
+
+// using opens the guard for one piece of work, whose result counts only if the guard closes well.
+func using[T any](h *hook, dry bool, work func(*Backend) (T, error)) (result T, err error) {
+	b, err := h.Open(dry)
+	if err != nil {
+		return result, err
+	}
+	result, err = work(b)
+	return result, cmp.Or(err, b.Close())
+}
+
+func (h *hook) preview(ctx context.Context) (*call.Decision, error) {
+	return using(h, true, func(b *Backend) (*call.Decision, error) {
+		c := *h.event.Call
+		c.Actions = slices.Clone(c.Actions)
+		return b.Decide(ctx, &c), nil
+	})
+}
+
+// outranked reports whether another hook judges this event. The administrator's comes before
+// the user's, and a harness's own before one that it borrows from another's settings.
+func (h *hook) outranked() bool {
+	e := h.event
+	user, managed := e.Harness.Hooks.UserFile(e.Dirs()), e.Harness.Hooks.ManagedFile(e.Dirs())
+	borrowed := h.Harness != "" && h.Harness != e.Harness.Name
+	return h.answered(e.Name, slices.DeleteFunc(e.HookFiles(), func(file string) bool {
+		return file == managed && h.Managed && !borrowed || file == user && (h.Managed || !borrowed)
+	})...)
+}
+
+func (h *hook) answered(event string, files ...string) bool {
+	return slices.ContainsFunc(files, func(file string) bool { return h.Guard.Answers(file, event) })
+}
+
+// stepBack answers for a hook that is not the call's judge. It is not settled if the judge may
+// never hear of what this hook does, which must then be decided on the record.
+func (h *hook) stepBack(d *call.Decision, outranked bool) (_ harness.Reply, settled bool) {
+	e := h.event
+	goOn := harness.Reply{Verdict: call.Allow}
+	switch {
+	case e.Rehearsal && d.Verdict == call.Deny:
+		return harness.Reply{Verdict: call.Deny, Reason: d.Message()}, true
+	case d.Verdict == call.Deny: // without the server's name it may be mistaken, and the gate has that
+		return goOn, e.Gate != "" && e.Call.Kind == call.MCP
+	case outranked || e.Rehearsal || !h.rewrites(d):
+		return goOn, true
+	}
+	goOn.Arguments = d.Arguments // a gate cannot rewrite
+	return goOn, d.Verdict == call.Ask || d.Approval != nil
+}
+
+func (h *hook) decide(ctx context.Context, b *Backend) (harness.Reply, error) {
+	d, err := h.underPass(ctx, b.Records)
+	if err != nil {
+		return harness.Reply{}, err
+	}
+	if d == nil {
+		d = b.Decide(ctx, h.event.Call)
+		if err := h.leavePass(ctx, b.Records, d); err != nil {
+			return harness.Reply{}, err
+		}
+	}
+	reply := h.reply(d)
+	if reply.Verdict == call.Deny && d.Verdict.Runs() {
+		b.Review(ctx, h.event.Call, d, call.Result{Status: call.Cancelled})
+	}
+	return reply, nil
+}
+
+func (h *hook) reply(d *call.Decision) harness.Reply {
+	reply := harness.Reply{Verdict: d.Verdict}
+	prompts := d.Verdict == call.Ask && h.event.Call.HarnessAsks && (d.Ticket == nil || !d.Ticket.SecondPerson)
+	switch {
+	case prompts:
+		reply.Reason = fmt.Sprintf("toolgate (rule %s): %s", strings.Join(d.Rules, ", "), d.Reason)
+	case !d.Verdict.Runs():
+		return harness.Reply{Verdict: call.Deny, Reason: d.Message()}
+	}
+	if h.rewrites(d) {
+		if reply.Arguments = d.Arguments; !h.event.CanRewrite {
+			return harness.Reply{Verdict: call.Deny, Reason: resend(d)}
+		}
+	}
+	return reply
+}
+
+func (h *hook) rewrites(d *call.Decision) bool {
+	for name, override := range d.Overrides {
+		if !slices.Equal(override.Value.AppendCanonical(nil), h.event.Call.Arguments.Get(name).AppendCanonical(nil)) {
+			return true
+		}
+	}
+	return false
+}
+
+// resend asks the agent to make an edit that its harness will not take from a hook.
+func resend(d *call.Decision) string {
+	var changes []string
+	for name, override := range d.Overrides {
+		changes = append(changes, name+" = "+override.Value.String())
+	}
+	slices.Sort(changes)
+	return fmt.Sprintf("toolgate policy changes this call (rule %s), and the change cannot be made here; it has not run. Send it again with %s.",
+		strings.Join(d.Rules, ", "), strings.Join(changes, ", "))
+}
+
+func (h *hook) review(ctx context.Context, b *Backend) []byte {
+	e := h.event
+	r := b.Review(ctx, e.Call, nil, e.Result)
+	if !r.Verdict.Runs() {
+		return e.Withhold(r.Message())
+	}
+	if len(r.Edits) == 0 {
+		return e.NoOpinion()
+	}
+	return e.Replace(rawjson.MustParse(string(e.Result.Content.Apply(nil, r.Edits...))))
+}
