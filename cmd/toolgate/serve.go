@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolgate/toolgate/internal/pipeline"
+	"github.com/toolgate/toolgate/internal/server"
+)
+
+func init() { commands["serve"] = newServeCommand }
+
+// A serveOverride lays some flags over the configuration file.
+type serveOverride func(*server.Config) error
+
+func newServeCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve guarded MCP servers, ACS, the API and the console over HTTP",
+		Example: "  toolgate serve\n" +
+			"  toolgate serve --mcp tracker=https://mcp.example.com/mcp\n" +
+			"  toolgate serve --config /etc/toolgate/serve.yaml --store postgres://db/toolgate",
+		Args: cobra.NoArgs,
+	}
+	file := cmd.Flags().String("config", "", "the configuration `file`; flags win over it")
+	overrides := []serveOverride{
+		addListenFlags(cmd),
+		addMCPFlags(cmd),
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		config := &server.Config{}
+		if *file != "" {
+			if config, err = server.ReadConfig(*file); err != nil {
+				return err
+			}
+		}
+		for _, override := range overrides {
+			if err := override(config); err != nil {
+				return err
+			}
+		}
+		a.policy, a.lock = cmp.Or(a.policy, config.Policy), cmp.Or(a.lock, config.Lock)
+		return a.with(func(p *pipeline.Pipeline) error { return a.serve(cmd.Context(), config, p) })
+	}
+	return cmd
+}
+
+func addListenFlags(cmd *cobra.Command) serveOverride {
+	listen := cmd.Flags().String("listen", "", "the `address`; a port alone means loopback (default "+server.DefaultAddress+")")
+	return func(config *server.Config) error {
+		config.Listen = cmp.Or(*listen, config.Listen)
+		return nil
+	}
+}
+
+func addMCPFlags(cmd *cobra.Command) serveOverride {
+	servers := cmd.Flags().StringArray("mcp", nil, "guard a remote MCP server at /mcp/NAME, given as `NAME=URL`")
+	return func(config *server.Config) error {
+		urls, err := namedValues("--mcp NAME=URL", *servers)
+		if config.MCP == nil {
+			config.MCP = map[string]server.MCPServer{}
+		}
+		for name, url := range urls {
+			config.MCP[name] = server.MCPServer{URL: url}
+		}
+		return err
+	}
+}
+
+// namedValues reads the uses of a flag of the form NAME=VALUE. A value may hold a credential, so
+// errors quote none.
+func namedValues(form string, uses []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, use := range uses {
+		name, value, _ := strings.Cut(use, "=")
+		if name == "" || value == "" || strings.Contains(name, "://") {
+			return nil, fmt.Errorf("write it as %s", form)
+		}
+		if _, repeated := values[name]; repeated {
+			return nil, fmt.Errorf("%s names %q twice", form, name)
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+func (a *app) serve(ctx context.Context, config *server.Config, p *pipeline.Pipeline) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	s, err := server.Listen(config, p, notify)
+	if err != nil {
+		return err
+	}
+	notify("serving at " + s.URL)
+	for _, endpoint := range s.Endpoints {
+		notify(endpoint.What + " at " + endpoint.URL)
+	}
+	return s.Serve(ctx)
+}
