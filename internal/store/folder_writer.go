@@ -52,13 +52,12 @@ type fileWriter struct {
 	lock      *flock.Flock
 	taken     Link
 
-	mu      sync.Mutex
-	file    *os.File
-	size    int64
-	written mark
+	mu   sync.Mutex
+	file *os.File
+	size int64
 
-	synced, marked mark
-	markedAt       time.Time
+	written, synced, marked mark
+	checkedAt, markedAt     time.Time
 }
 
 // Take passes over streams that are held or damaged, so that neither ever stops a call.
@@ -108,7 +107,7 @@ func (f *folder) take(name string) (w *fileWriter, err error) {
 		w.Close()
 		return nil, err
 	}
-	w.taken = w.written.Link
+	w.taken, w.checkedAt = w.written.Link, time.Now()
 	return w, nil
 }
 
@@ -196,7 +195,14 @@ func (w *fileWriter) Buffers() bool { return false }
 func (w *fileWriter) Append(lines []byte, head Link) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.size >= w.folder.segmentBytes {
+	full := w.size >= w.folder.segmentBytes
+	if full || time.Since(w.checkedAt) > checkEvery {
+		if err := cmp.Or(w.stillThere(), w.folder.checkFormat()); err != nil {
+			return err
+		}
+		w.checkedAt = time.Now()
+	}
+	if full {
 		if err := w.startSegment(); err != nil {
 			return err
 		}
@@ -218,26 +224,28 @@ func (w *fileWriter) Sync() error {
 	if err := file.Sync(); err != nil && !errors.Is(err, os.ErrClosed) {
 		return err
 	}
-	w.synced = written
-	if time.Since(w.markedAt) < time.Second/2 {
-		return nil
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.synced = written; time.Since(w.markedAt) > checkEvery {
+		w.mark()
 	}
-	if err := cmp.Or(stillThere(file), w.folder.checkFormat()); err != nil {
-		w.synced = w.marked
-		return err
-	}
-	w.marked, w.markedAt = written, time.Now()
-	_ = written.write(w.dir) // the lines are safe without it
 	return nil
 }
 
-// stillThere notices that a file has been removed or set aside under a running process.
-func stillThere(file *os.File) error {
-	open, err := file.Stat()
-	if err != nil {
-		return nil // closed meanwhile
+func (w *fileWriter) mark() {
+	if w.synced != w.marked && w.stillThere() == nil {
+		w.marked, w.markedAt = w.synced, time.Now()
+		_ = w.marked.write(w.dir) // the lines are safe without it
 	}
-	if named, err := os.Stat(file.Name()); err != nil || !os.SameFile(open, named) {
+}
+
+// stillThere notices that the stream has been removed or set aside under a running process.
+func (w *fileWriter) stillThere() error {
+	open, err := w.file.Stat()
+	if err != nil {
+		return err
+	}
+	if named, err := os.Stat(w.file.Name()); err != nil || !os.SameFile(open, named) {
 		return ErrStreamLost
 	}
 	return nil
@@ -246,9 +254,7 @@ func stillThere(file *os.File) error {
 func (w *fileWriter) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.synced != w.marked {
-		_ = w.synced.write(w.dir)
-	}
+	w.mark()
 	w.file.Close()
 	return w.lock.Close()
 }

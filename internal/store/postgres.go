@@ -167,7 +167,7 @@ func (p *postgres) change(ctx context.Context, exchange func(context.Context) er
 		return ErrReadOnly
 	}
 	return p.do(ctx, func(ctx context.Context) error {
-		if age := nowMillis() - p.checkedAt.Load(); age < 0 || age > 500 {
+		if age := nowMillis() - p.checkedAt.Load(); age < 0 || age > checkEvery.Milliseconds() {
 			if err := p.checkFormat(ctx, p.pool); err != nil {
 				return err
 			}

@@ -194,7 +194,7 @@ func (w *postgresWriter) Sync() error {
 	}
 	lines := bytes.Split(pending[:len(pending)-1], []byte("\n"))
 	insert := func(ctx context.Context) error {
-		if time.Since(w.markedAt) > time.Second/2 {
+		if time.Since(w.markedAt) > checkEvery {
 			if err := cmp.Or(w.store.checkFormat(ctx, w.conn), w.mark(ctx)); err != nil {
 				return err
 			}

@@ -17,6 +17,9 @@ import (
 // Format is the newest store format that this build can read and write.
 const Format = 1
 
+// checkEvery is how often a running writer notes its mark, and looks for a newer format.
+const checkEvery = time.Second / 4
+
 // Errors that every store returns in the same cases.
 var (
 	ErrReadOnly = errors.New("the store was opened for reading only")
