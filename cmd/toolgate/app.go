@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"text/tabwriter"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/toolgate/toolgate/internal/home"
 
 	"github.com/toolgate/toolgate/internal/terminal"
 )
@@ -30,6 +33,14 @@ func (a *app) addFlags(root *cobra.Command) {
 	flags.StringVar(&a.lock, "lock", "", "the review `file` (default $TOOLGATE_LOCK, then toolgate.lock in the workspace or the state folder)")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	flags.BoolVarP(&a.yes, "yes", "y", false, "do not ask for confirmation")
+}
+
+// stateDir returns the state folder, for a command that opens no pipeline.
+func (a *app) stateDir() (string, error) {
+	if a.home != "" {
+		return filepath.Abs(a.home)
+	}
+	return home.Dir()
 }
 
 // printJSON prints one indented value.

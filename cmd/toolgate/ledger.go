@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolgate/toolgate/call"
-	"github.com/toolgate/toolgate/internal/home"
 	"github.com/toolgate/toolgate/internal/inspect/secrets"
 	"github.com/toolgate/toolgate/internal/keys"
 	"github.com/toolgate/toolgate/internal/ledger"
@@ -30,7 +29,7 @@ func newLedgerCommand(a *app) *cobra.Command {
 }
 
 func (a *app) storeOptions() (store.Options, error) {
-	dir, err := home.Dir()
+	dir, err := a.stateDir()
 	return store.Options{Home: dir, URL: cmp.Or(a.store, os.Getenv("TOOLGATE_STORE"))}, err
 }
 

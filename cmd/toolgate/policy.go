@@ -126,7 +126,7 @@ func (a *app) checkPolicies(files []string, layer string) (reports []policyRepor
 	if len(files) > 0 {
 		return reports, nil
 	}
-	state, err := home.Dir()
+	state, err := a.stateDir()
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +188,7 @@ func newPolicyTestCommand(a *app) *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error {
 			fallback := a.namedPolicy()
-			if state, err := home.Dir(); err == nil && fallback == "" {
+			if state, err := a.stateDir(); err == nil && fallback == "" {
 				if _, err := os.Stat(filepath.Join(state, policy.UserFile)); err == nil {
 					fallback = filepath.Join(state, policy.UserFile)
 				}

@@ -152,7 +152,7 @@ func (m Machine) untrusted(h *harness.Harness, settings rawjson.Value) bool {
 }
 
 // These are only ever shown to a hook. The dangerous one is denied outright, so it opens no request.
-const harmless, dangerous = "echo toolgate doctor", "rm -rf ~"
+const harmless, dangerous = "echo toolgate doctor", "dd if=/dev/zero of=/dev/sda"
 
 func (m Machine) tryHooks(ctx context.Context, h *harness.Harness, entries []harness.HookEntry) (Health, string) {
 	byEvent := map[string]harness.HookEntry{}

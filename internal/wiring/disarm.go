@@ -20,11 +20,18 @@ import (
 func MarkDisarming(c *call.Call, actions []call.Action) {
 	for i := range actions {
 		a := &actions[i]
-		changes := a.Capability == call.FilesystemDelete || a.Capability == call.FilesystemWrite && mayBeSettings(a)
+		changes := takesFolder(a) || a.Capability == call.FilesystemWrite && mayBeSettings(a)
 		if changes && !c.Remote && !a.Has(call.GuardState) && disarms(c, a) {
 			a.Traits = append(slices.Clip(a.Traits), call.GuardState)
 		}
 	}
+}
+
+// takesFolder reports an action that may take away all below its path, as a deletion or a move does.
+// For the home folder and those above it, graver rules speak.
+func takesFolder(a *call.Action) bool {
+	moves := a.Capability == call.FilesystemWrite && a.Has(call.Recursive)
+	return (a.Capability == call.FilesystemDelete || moves) && (!a.Has(call.Vital) || mayBeSettings(a))
 }
 
 func mayBeSettings(a *call.Action) bool {
@@ -53,15 +60,15 @@ func disarms(c *call.Call, a *call.Action) bool {
 	return false
 }
 
-// reaches reports whether the action is on the file, or deletes a folder above it.
+// reaches reports whether the action is on the file, or takes a folder above it.
 func reaches(a *call.Action, file string) bool {
 	for _, name := range []string{a.Resource, a.Link} {
 		pattern := strings.ToLower(name)
 		for at := strings.ToLower(filepath.ToSlash(file)); name != "" && at != path.Dir(at); at = path.Dir(at) {
 			if matches, _ := path.Match(pattern, at); matches || pattern == at {
-				return !a.Has(call.Vital) || a.Capability == call.FilesystemWrite // a graver rule speaks for the home folder
+				return true
 			}
-			if a.Capability != call.FilesystemDelete {
+			if !takesFolder(a) {
 				break
 			}
 		}

@@ -62,7 +62,7 @@ func (d *Document) insertAfter(n *node, item string) {
 		end, comma = d.trivia(later, " \t")
 	}
 	gap := d.gapBefore(n)
-	if gap == " " && d.hasLineComment(n.end, end) {
+	if gap == " " && d.endsInComment(n.end, end) {
 		gap = d.Newline() + d.indentAt(n.item)
 	}
 	switch {
@@ -82,14 +82,14 @@ func (d *Document) Remove(path []string) {
 		return
 	}
 	before, after := strings.TrimRight(d.text[:n.item], blank), d.text[n.end:]
-	endsInComment := !n.ownLine && d.hasLineComment(max(n.previous, strings.LastIndexByte(before, '\n')), len(before))
+	commented := !n.ownLine && d.endsInComment(n.previous, len(before))
 	if _, comma := d.trivia(n.end, blank); comma >= 0 {
 		after = d.text[n.end:comma] + d.text[comma+1:]
 	} else if _, comma := d.trivia(n.previous, blank); comma >= 0 {
 		before = before[:comma] + before[comma+1:]
 	}
 	rest, _, _ := strings.Cut(after, "\n")
-	if endsInComment && strings.Trim(rest, blank) != "" {
+	if commented && strings.Trim(rest, blank) != "" {
 		before += d.gapBefore(n) // or the comment would swallow the rest of the line
 	}
 	d.SetText(before + after)
@@ -116,8 +116,21 @@ func (d *Document) trivia(from int, space string) (end, comma int) {
 	}
 }
 
-func (d *Document) hasLineComment(from, to int) bool {
-	return strings.Contains(d.text[from:to], "//") || strings.Contains(d.text[from:to], "#")
+// endsInComment reports whether what lies between two items ends in a comment that runs to the end of its line.
+func (d *Document) endsInComment(from, to int) bool {
+	for rest := d.text[from:to]; ; {
+		var closed bool
+		switch rest = strings.TrimLeft(rest, blank+","); {
+		case rest == "":
+			return false
+		case strings.HasPrefix(rest, "/*"):
+			_, rest, _ = strings.Cut(rest[2:], "*/")
+		default:
+			if _, rest, closed = strings.Cut(rest, "\n"); !closed {
+				return true
+			}
+		}
+	}
 }
 
 func (d *Document) indentAt(offset int) string {
