@@ -61,7 +61,7 @@ rules:
 func play(m *testkit.Machine, model *script, run func()) {
 	t := m.T
 	m.Policy(scriptedPolicy)
-	m.Write("project/.env", "TOKEN="+fakeToken()+"\n")
+	m.Write("project/notes.txt", "TOKEN="+fakeToken()+"\n")
 	approve := func() {
 		for _, id := range pending(m) {
 			m.Must("approvals", "approve", id, "--yes")
@@ -69,7 +69,7 @@ func play(m *testkit.Machine, model *script, run func()) {
 	}
 	const held = "echo once >> held"
 	model.steps = []step{
-		{command: "touch ordinary"}, {command: "touch denied"}, {command: "touch original"}, {command: "cat .env"},
+		{command: "touch ordinary"}, {command: "touch denied"}, {command: "touch original"}, {command: "cat notes.txt"},
 		{command: held}, {first: approve, command: held}, {command: held}, {echo: "hello"},
 	}
 	run()
