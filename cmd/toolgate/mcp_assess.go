@@ -1,11 +1,15 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/pipeline"
 	"github.com/toolgate/toolgate/internal/report"
 	"github.com/toolgate/toolgate/internal/report/ainir"
 )
@@ -49,6 +53,7 @@ func newAssessCommand(a *app) *cobra.Command {
 	}
 	source := addProfileFlag(cmd)
 	dir := cmd.Flags().String("out-dir", "", "write the envelope, the context and the assessment to this `folder`")
+	record := cmd.Flags().Bool("record", false, "put a call that needs review in the approval queue, or spend its approval")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := ainir.ClearResult(*dir); err != nil {
 			return a.invalidInput(err)
@@ -57,12 +62,37 @@ func newAssessCommand(a *app) *cobra.Command {
 			return a.invalidInput(err)
 		}
 		r := ainir.AssessFiles(*source, args[0], args[1], args[2], args[3])
+		if r.Assessment.Status == ainir.ReviewRequired {
+			if err := a.settle(cmd.Context(), r, *record); err != nil {
+				return a.invalidInput(err)
+			}
+		}
 		if err := r.Save(*dir); err != nil {
 			return a.invalidInput(errors.Join(r.Fault, err))
 		}
 		return a.printAssessment(r, *dir)
 	}
 	return cmd
+}
+
+// settle looks for a person's answer, and says how to get one if there is none.
+func (a *app) settle(ctx context.Context, r *ainir.Result, record bool) error {
+	options := a.options()
+	options.Dry = !record
+	p, err := pipeline.Open(options)
+	if err != nil {
+		return err
+	}
+	cwd, _ := os.Getwd() // without one, no project's policy applies
+	d := r.Settle(ctx, p, call.Scene{Cwd: cwd})
+	switch {
+	case r.Assessment.Status != ainir.ReviewRequired:
+	case d.Verdict == call.Ask && d.Ticket == nil:
+		notify(d.Reason + " Run again with --record to put it in the approval queue.")
+	default:
+		notify(d.Message())
+	}
+	return p.Close()
 }
 
 func (a *app) printAssessment(r *ainir.Result, dir string) error {

@@ -107,12 +107,16 @@ func (c *Card) addEndpoint(entry rawjson.Value) {
 	})
 }
 
-// Endpoint returns the preferred endpoint among the usable ones.
+// Endpoint returns the preferred endpoint among the usable ones. Failing that, it reads the card's
+// own url as JSON-RPC, as a client does that does not know the transport which the card names.
 func (c *Card) Endpoint() (Endpoint, bool) {
 	for _, e := range c.Endpoints {
 		if e.Usable() {
 			return e, true
 		}
+	}
+	if fallback := (Endpoint{URL: c.JSON.Get("url").Text(), Binding: JSONRPC, Pointer: "/url"}); fallback.Usable() {
+		return fallback, true
 	}
 	return Endpoint{}, false
 }

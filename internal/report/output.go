@@ -24,18 +24,27 @@ var masker = sync.OnceValue(func() *secrets.Masker { return secrets.NewMasker([]
 // Mask hides the secrets in a message.
 func Mask(text string) string { return masker().Text(text) }
 
-// Encode returns a report as indented JSON, with every secret masked.
-func Encode(report any) ([]byte, error) {
+// Masked returns a report as JSON, with every secret masked.
+func Masked(report any) (rawjson.Value, error) {
 	v, err := rawjson.From(report)
+	if err != nil {
+		return v, err
+	}
+	return v.Edited(masker().JSON(v)...)
+}
+
+// Encode is [Masked] and [Indent].
+func Encode(report any) ([]byte, error) {
+	v, err := Masked(report)
 	if err != nil {
 		return nil, err
 	}
-	return Indent(v.Apply(nil, masker().JSON(v)...))
+	return Indent(v.Raw())
 }
 
 // Indent lays JSON out for people to read.
 func Indent(data []byte) ([]byte, error) {
-	text := jsontext.Value(data)
+	text := jsontext.Value(data).Clone()
 	err := text.Indent(jsontext.WithIndent("  "))
 	return append(text, '\n'), err
 }
