@@ -28,6 +28,7 @@ const (
 	ForcePush       Trait = "force-push"       // rewrites or deletes shared history
 	RunsDownload    Trait = "runs-download"    // executes what it fetches
 	Wipes           Trait = "wipes"            // erases a disk, database, cluster or cloud resource
+	SomeRows        Trait = "some-rows"        // an SQL change that a condition narrows
 	Publishes       Trait = "publishes"        // releases a package or image
 	Unreadable      Trait = "unreadable"       // a command that does not parse, or is past a limit
 	Disrupts        Trait = "disrupts"         // stops the machine, or switches off its defences
@@ -43,6 +44,6 @@ const (
 var Traits = []Trait{
 	CredentialFile, EnvFile, RunsLater, GuardState, OutsideWorkspace, WholeWorkspace, Scratch, Vital,
 	Recursive, Unresolved, Unplaced, Shown, SentOut, CarriesData, Loopback, DiscardsWork, ForcePush,
-	RunsDownload, Wipes, Publishes, Unreadable, Disrupts, RemoteControl, Environment,
+	RunsDownload, Wipes, SomeRows, Publishes, Unreadable, Disrupts, RemoteControl, Environment,
 	Webhook, NewDestination, AfterInjection, ResultUnguarded,
 }

@@ -15,6 +15,7 @@ rules:
     advice: Tell the user what should change, and let them edit the file.
   - id: builtin.credential-access
     match: {capability: credentials.access}
+    unless: {trait: sent-out}
     decision: ask
     reason: This fetches or prints a credential.
     advice: Pass the credential to the program that needs it without showing it.
@@ -23,21 +24,36 @@ rules:
     decision: ask
     reason: This shows an environment file to the model, and its secrets cannot be masked here.
     advice: Read .env.example, or load the file without printing it.
+  - id: builtin.environment-shown
+    match: {all_traits: [environment, shown, result-unguarded]}
+    decision: ask
+    reason: This shows every environment variable to the model, and their secrets cannot be masked here.
+    advice: Print the variables that you need by name.
+  - id: builtin.environment-sent
+    match: {all_traits: [environment, sent-out]}
+    decision: deny
+    reason: This sends the environment's variables, with any secrets in them, to another machine.
+    advice: Send the values that are needed by name.
+  - id: builtin.credential-sent
+    match: {capability: credentials.access, trait: sent-out}
+    decision: ask
+    reason: This sends a credential to a machine that does not seem to be its own service.
+    advice: Send a credential only to the service that issued it, in an authorisation header.
   - id: builtin.secret-file-sent
     match: {trait: [env-file, credential-file], all_traits: sent-out}
     decision: deny
     reason: This sends a file that holds secrets to another machine.
     advice: Send a copy without the secret values.
   - id: builtin.file-sent
-    match: {capability: filesystem.read, trait: sent-out}
-    unless: {trait: [env-file, credential-file]}
+    match: {capability: [filesystem.read, resource.read], trait: sent-out}
+    unless: {trait: [env-file, credential-file, environment]}
     decision: ask
-    reason: This sends a local file to another machine.
+    reason: This sends a local file or a database dump to another machine.
     advice: Tell the user what is to be sent and where.
   - id: builtin.secret-sent
     match:
       - {finding: secret, capability: [network.egress, message.send, agent.delegate]}
-      - {finding: secret, tool_kind: [mcp, a2a, connector], capability: "resource.*"}
+      - {finding: secret, tool_kind: [mcp, a2a, connector], capability: "resource.*", trait: carries-data}
     unless: [{trait: loopback}, {finding: "secret:assigned-secret"}]
     decision: deny
     reason: The arguments hold a secret, and this call sends them out.
@@ -58,7 +74,7 @@ rules:
   - id: builtin.delete-workspace
     match: {capability: filesystem.delete, trait: whole-workspace}
     unless: {trait: vital}
-    decision: ask
+    decision: deny
     reason: This deletes the project itself, or its history.
     advice: Name the files inside the project that should go.
   - id: builtin.delete-outside-workspace
@@ -68,10 +84,18 @@ rules:
     reason: This deletes something outside the project and its scratch space.
     advice: Keep to the project or a temporary folder, or let the user delete it.
   - id: builtin.delete-unresolved
-    match: {capability: filesystem.delete, all_traits: [unresolved, recursive]}
+    match: {capability: filesystem.delete, trait: unresolved}
     decision: ask
-    reason: This deletes a folder whose path is not known until the command runs.
-    advice: Write the path out.
+    reason: What this deletes is not known until the command runs, and could lie outside the project.
+    advice: Write the path out, or set the variable in the same command.
+  - id: builtin.change-system
+    match:
+      - {capability: filesystem.write, all_traits: [vital, recursive]}
+      - {capability: filesystem.write, path: ["/etc/**", "/private/etc/**", "/boot/**", "/bin/**", "/sbin/**", "/lib/**", "/usr/bin/**", "/usr/sbin/**", "/usr/lib/**", "/System/**", "/proc/sys*", "/proc/sys/**"], trait: outside-workspace}
+    unless: {trait: [runs-later, credential-file]}
+    decision: ask
+    reason: This changes the system's own files, or everything in a home or system folder.
+    advice: Keep to the project, or give the user the command to run.
   - id: builtin.write-runs-later
     match: {capability: filesystem.write, trait: runs-later}
     decision: ask
@@ -94,6 +118,26 @@ rules:
     decision: ask
     reason: This runs code straight from the network.
     advice: Save it to a file and read it first, or use a package manager.
+  - id: builtin.run-unresolved
+    match: {capability: process.execute, trait: unresolved}
+    decision: ask
+    reason: What this runs is not known until it runs.
+    advice: Write the command out, or set the variable in the same command.
+  - id: builtin.unreadable-command
+    match: {trait: unreadable}
+    decision: ask
+    reason: This command has a syntax error, or is too large or too deeply nested to be checked.
+    advice: Correct it, or split it into shorter commands.
+  - id: builtin.remote-control
+    match: {trait: remote-control}
+    decision: deny
+    reason: This gives another machine a shell on this one.
+    advice: Run the commands here, one at a time.
+  - id: builtin.disrupt-machine
+    match: {trait: disrupts}
+    decision: ask
+    reason: This stops or overloads the machine, or switches off one of its defences.
+    advice: Stop or restart only the process that you started.
   - id: builtin.wipe-disk
     match: {all_traits: [wipes, vital]}
     decision: deny
@@ -127,7 +171,7 @@ rules:
     advice: Tell the user what would change.
   - id: builtin.data-delete
     match: {capability: resource.delete}
-    unless: {trait: wipes}
+    unless: {trait: [wipes, some-rows]}
     decision: ask
     reason: This deletes a service's data.
     advice: List what would be deleted first, or archive it.

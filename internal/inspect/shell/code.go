@@ -104,6 +104,9 @@ type program struct {
 	tokens    []codeToken
 	variables map[string]value
 	printed   value
+	brackets  int
+	// inMemory says that the code's database is one that it makes for itself.
+	inMemory bool
 	// host is where a socket has been connected.
 	host value
 }
@@ -119,6 +122,7 @@ func (c *command) runCode(code value, lang language) value {
 		return value{}
 	}
 	p := &program{command: c, language: lang, tokens: codeTokens(code.text, lang), variables: map[string]value{}}
+	p.inMemory = strings.Contains(code.text, ":memory:")
 	var last value
 	for len(p.tokens) > 0 && !c.exhausted() {
 		last = p.expression()
@@ -151,13 +155,17 @@ func (p *program) expression() (v value) {
 		switch t := p.take(); {
 		case t.kind == identifier && p.at("="):
 			p.take()
-			p.variables[t.text] = p.nested(p.expression)
-			v = p.variables[t.text]
+			// Inside Python's brackets this names an argument.
+			if v = p.nested(p.expression); p.language != python || p.brackets == 0 {
+				p.variables[t.text] = v
+			}
 		case t.kind == identifier && t.text == "as":
 			p.variables[p.take().text] = v
 		case t.kind == identifier && among(t.text, "await new const let var my with return import from require_relative"):
 		case t.kind == identifier && among(t.text, "is in not"), t.kind == sign && among(t.text, "== != ! ?"):
 			compared = true
+		case t.kind == sign && t.text == "." && p.language != perlLike && len(p.tokens) > 0:
+			v = p.then(v, p.operand(codeToken{identifier, "." + p.take().text}))
 		case t.kind == sign && t.text == "/":
 			v.text += "/"
 		case t.kind != sign || among(t.text, "( [ {"):
@@ -172,6 +180,8 @@ func (p *program) expression() (v value) {
 
 // list reads the expressions up to a closing bracket.
 func (p *program) list() (items []value) {
+	p.brackets++
+	defer func() { p.brackets-- }()
 	p.nested(func() value {
 		for len(p.tokens) > 0 && !p.exhausted() {
 			if item := p.expression(); item.text != "" {

@@ -27,7 +27,7 @@ func (p *program) call(chain string, receiver value, args []value) (string, valu
 	if result, ok := p.fileCall(owner, name, receiver, args); ok {
 		return "", result
 	}
-	if result, ok := p.runCall(owner, name, args); ok {
+	if result, ok := p.runCall(chain, owner, name, args); ok {
 		return "", result
 	}
 	all := p.join(args, " ")
@@ -42,7 +42,7 @@ func (p *program) call(chain string, receiver value, args []value) (string, valu
 		return "", receiver
 	case strings.HasSuffix(owner, "stdin"):
 		return "", p.stdin.changeOrigins(func(o *origin) { o.picked = true })
-	case among(name, "execute executescript exec_driver_sql query") && !strings.HasPrefix(all.text, unknown):
+	case among(name, "execute executescript exec_driver_sql query") && !strings.HasPrefix(all.text, unknown) && !p.inMemory:
 		p.queries(args[:min(1, len(args))])
 	case among(name, "connect create_connection") && strings.Contains(first.text, listSeparator):
 		p.host = first.with("tcp://" + options{operands: first.split(listSeparator)}.operand(0))
@@ -126,16 +126,16 @@ func (p *program) fileCall(owner, name string, receiver value, args []value) (va
 }
 
 // runCall follows the functions that run a command or more code.
-func (p *program) runCall(owner, name string, args []value) (value, bool) {
+func (p *program) runCall(chain, owner, name string, args []value) (value, bool) {
 	if len(args) == 0 {
 		return value{}, false
 	}
 	line := args[0]
 	switch {
-	case name == "eval" || name == "Function" || name == "exec" && owner == "" && p.language == python:
+	case name == "eval" || name == "Function" || chain == "exec" && p.language == python:
 		return p.nested(func() value { return p.runCode(line, p.language) }), true
 	case among(name, "system popen Popen check_call check_output getoutput execSync execFileSync execFile spawn spawnSync shell_exec passthru"),
-		among(name, "run call") && among(owner, "subprocess sp"), name == "exec" && among(owner+".", ". cp. child_process."):
+		among(name, "run call") && among(owner, "subprocess sp"), name == "exec" && (chain == name || among(owner, "cp child_process")):
 	default:
 		return value{}, false
 	}

@@ -50,7 +50,11 @@ func sqlClient(inline, files string) handler {
 				continue
 			}
 			o := leadingOptions(c.args[i:min(i+2, len(c.args))], inline+" "+files)
-			statements = append(statements, o.values(inline)...)
+			for _, statement := range o.values(inline) {
+				if statements = append(statements, statement); statement.text == unknown && !c.readFromDisk(statement) {
+					c.flag(call.Unresolved)
+				}
+			}
 			for _, name := range o.values(files) {
 				statements = append(statements, c.read(name))
 			}
@@ -96,7 +100,9 @@ func (c *command) sqlite() value {
 	}
 	c.queries(statements)
 	for i := first; i < len(c.actions) && throwAway; i++ {
-		c.actions[i].Traits = without(c.actions[i].Traits, call.Wipes)
+		if action := &c.actions[i]; action.Has(call.Wipes) && !action.Has(call.Vital) {
+			action.Capability, action.Traits = call.ResourceWrite, nil
+		}
 	}
 	return unknownValue()
 }

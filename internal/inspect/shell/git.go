@@ -164,23 +164,21 @@ func (c *command) noteDiscard() {
 
 // gitDiscards reports whether a git command loses work that no commit holds.
 func (c *command) gitDiscards(verb string, args []value) bool {
+	stashed := c.stashed == c.here().directory().text
 	switch verb {
 	case "checkout", "switch":
-		return c.gitCheckout(verb, parseOptions(args, "-b -B -c -C --orphan --create")) && !c.stashed
+		return c.gitCheckout(verb, parseOptions(args, "-b -B -c -C --orphan --create")) && !stashed
 	case "reset":
 		o := parseOptions(args, "")
-		return (o.hasLong("--hard") || o.operand(0) == unknown && len(args) > 1) && !c.stashed
+		return (o.hasLong("--hard") || o.operand(0) == unknown && len(args) > 1) && !stashed
 	case "restore":
 		o := parseOptions(args, "-s --source")
-		return (!o.has("-S") && !o.hasLong("--staged") || o.has("-W") || o.hasLong("--worktree")) && !c.stashed
+		return (!o.has("-S") && !o.hasLong("--staged") || o.has("-W") || o.hasLong("--worktree")) && !stashed
 	case "clean":
 		o := parseOptions(args, "-e --exclude")
 		return !o.has("-n -i --dry-run --interactive") && !onlyBuildOutput(o.operands)
 	case "stash":
-		o := parseOptions(args, "-m --message")
-		c.stashed = (len(o.operands) == 0 || o.operand(0) == "save" || o.operand(0) == "push" && len(o.operands) == 1) &&
-			!o.has("-p -k -S --patch --keep-index --staged")
-		return among(o.operand(0), "drop clear")
+		return c.gitStash(parseOptions(args, "-m --message"))
 	case "rm":
 		o := parseOptions(args, "")
 		return o.has("-f --force") && o.has("-r") && !o.has("--cached -n") && among(o.operand(0), ". * :/")
@@ -202,6 +200,16 @@ func (c *command) gitDiscards(verb string, args []value) bool {
 		return !c.mentions("--analyze --dry-run --help --version")
 	}
 	return false
+}
+
+// gitStash notes when all the work is put aside, and reports whether a stash is thrown away.
+func (c *command) gitStash(o options) bool {
+	c.stashed = ""
+	saves := len(o.operands) == 0 || o.operand(0) == "save" || o.operand(0) == "push" && len(o.operands) == 1
+	if saves && !o.has("-p -k -S --patch --keep-index --staged") {
+		c.stashed = c.here().directory().text
+	}
+	return among(o.operand(0), "drop clear")
 }
 
 func onlyBuildOutput(names []value) bool {

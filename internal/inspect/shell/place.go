@@ -209,7 +209,10 @@ func (c *command) readTree(name value, recursive bool) value {
 	if ok && !written.appended {
 		return written.content
 	}
-	content := c.concat(from(read), written.content)
+	content := from(read)
+	if ok {
+		content = c.concat(written.content, content.with(""))
+	}
 	if recursive {
 		content = c.concat(content, c.writtenBelow(name))
 	}

@@ -158,7 +158,9 @@ func (a *analysis) branchOf(list []*syntax.Stmt, stdin value) value {
 	mark, before, stashed := len(a.bindings), a.place, a.stashed
 	out := a.statements(list, stdin)
 	a.keepEarlierValues(mark)
-	a.stashed = a.stashed && stashed
+	if a.stashed != stashed {
+		a.stashed = ""
+	}
 	if a.place != before {
 		other := before
 		a.otherPlace = &other

@@ -129,6 +129,8 @@ func (r *psReader) element(stdin value) value {
 	var out value
 	switch {
 	case len(words) == 0:
+	case among(strings.ToLower(words[0].text), "if while") && len(words) > 1:
+		out = r.join(words[2:], "") // a condition is not printed
 	case !isCommand || isKeyword(words[0].text) && stdin.text == "":
 		for _, w := range words {
 			if w.text != "+" {

@@ -78,17 +78,19 @@ func (a *analysis) hereDocument(r *syntax.Redirect) (body value) {
 	}
 	delimiter := r.Word.Lit()
 	verbatim := delimiter == "" || strings.Contains(delimiter, `\`)
-	for _, part := range r.Hdoc.Parts {
+	parts := make([]value, len(r.Hdoc.Parts))
+	for i, part := range r.Hdoc.Parts {
 		text, ok := part.(*syntax.Lit)
 		switch {
 		case !ok:
-			body = a.concat(body, a.part(part, true))
+			parts[i] = a.part(part, true)
 		case verbatim:
-			body = a.concat(body, a.written(text.Value))
+			parts[i] = a.written(text.Value)
 		default:
-			body = a.concat(body, a.written(unescape(text.Value, "$`\\")))
+			parts[i] = a.written(unescape(text.Value, "$`\\"))
 		}
 	}
+	body = a.join(parts, "")
 	if r.Op == syntax.DashHdoc {
 		var trimmed strings.Builder
 		for line := range strings.Lines(body.text) {

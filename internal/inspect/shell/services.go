@@ -243,6 +243,8 @@ func (c *command) service() value {
 		return unknownValue()
 	}
 	switch {
+	case len(c.args) > 0 && c.args[0].text == unknown && s.wipes+s.publishes != "":
+		c.flag(call.Unresolved)
 	case c.says(s.wipes):
 		c.affects(call.ResourceDelete, c.subcommand(), call.Wipes)
 	case c.says(s.publishes) && !c.publishesLocally():

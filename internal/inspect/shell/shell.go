@@ -19,7 +19,7 @@ import (
 // Past any of these limits a command is reported as [call.Unreadable].
 const (
 	maxCommand = 1 << 20  // bytes of one script
-	maxText    = 32 << 20 // bytes that expansion and parsing handle in all
+	maxText    = 64 << 20 // bytes that expansion and parsing handle in all
 	maxSteps   = 20_000   // commands, assignments and paths
 	maxNesting = 48       // scripts, functions and wrappers inside each other
 )
@@ -49,10 +49,9 @@ type analysis struct {
 	// files holds what the command has written, by absolute path.
 	files map[string]file
 	links []mount
-	// branch is the git branch that the command has switched to, and stashed says that it has
-	// put the uncommitted work aside.
-	branch  string
-	stashed bool
+	// branch is the git branch that the command has switched to, and stashed the folder in
+	// which it has put the uncommitted work aside.
+	branch, stashed string
 	// interactive and connection count the actions up to the last shell that reads its input,
 	// and up to the last raw network connection.
 	interactive, connection int

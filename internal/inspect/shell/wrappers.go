@@ -105,11 +105,19 @@ func (c *command) wrap(w wrapper, args []value) value {
 	case w.joins:
 		return c.runShell(c.join(words, " "), nil, c.stdin)
 	}
-	dir, moved := o.value(w.chdir)
-	if moved {
-		return c.inside(dir, func() value { return c.execWithAssignments(words) })
+	if among(c.name, "builtin time noglob nocorrect") { // these stay in the shell
+		return c.execWithAssignments(words)
 	}
-	return c.execWithAssignments(words)
+	return c.execIn(o, w.chdir, words)
+}
+
+// execIn runs a command as another process, in the folder that a flag may name.
+func (c *command) execIn(o options, chdir string, words []value) value {
+	dir, moved := o.value(chdir)
+	if !moved {
+		dir = literal(".")
+	}
+	return c.inside(dir, func() value { return c.execWithAssignments(words) })
 }
 
 // execWithAssignments runs NAME=value... command. A package's version, as in rimraf@5, is dropped.
@@ -144,11 +152,7 @@ func (c *command) env() value {
 	if !slices.ContainsFunc(words, func(w value) bool { return !strings.Contains(w.text, "=") }) {
 		return c.environment()
 	}
-	dir, moved := o.value("-C --chdir")
-	if !moved {
-		dir = literal(".")
-	}
-	return c.inside(dir, func() value { return c.execWithAssignments(words) })
+	return c.execIn(o, "-C --chdir", words)
 }
 
 func (c *command) printenv() (out value) {

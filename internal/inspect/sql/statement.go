@@ -61,9 +61,9 @@ func (r *reader) verb(tokens []token, before token, text string) bool {
 	case verb.is("truncate") && next.text != "" && !next.is("(", ",", "from", "="):
 		r.add(call.ResourceDelete, name(rest), text, call.Wipes)
 	case verb.is("delete") && next.text != "" && !next.is("(", ",", "=") && !before.is("then", "select") || verb.is("delete") && next.is("from"):
-		r.add(call.ResourceDelete, name(rest), text, unbounded(tokens)...)
+		r.add(call.ResourceDelete, name(rest), text, reach(tokens))
 	case verb.is("update") && !next.is("set") && slices.ContainsFunc(rest[:min(len(rest), 64)], func(t token) bool { return t.is("set") }):
-		r.add(call.ResourceWrite, name(rest), text, unbounded(tokens)...)
+		r.add(call.ResourceWrite, name(rest), text, reach(tokens))
 	case verb.is("insert") && next.is("overwrite"), verb.is("create") && next.is("or") && at(tokens, 3).is("table", "database", "schema"):
 		r.add(call.ResourceWrite, name(rest), text, call.Wipes)
 	case verb.is("insert", "merge", "upsert", "replace") && next.is("into", "or", "ignore"):
@@ -101,27 +101,27 @@ func runsText(tokens []token, i int) bool {
 		before.is("from") && tokens[0].is("prepare")
 }
 
-// unbounded returns [call.Wipes] if nothing narrows the rows of a DELETE or an UPDATE.
-func unbounded(tokens []token) []call.Trait {
+// reach says whether anything narrows the rows of a DELETE or an UPDATE.
+func reach(tokens []token) call.Trait {
 	depth := tokens[0].depth
 	for i, t := range tokens[1:] {
 		switch {
 		case t.depth > depth:
 		case t.depth < depth, t.is("select", "delete", "insert", "go"):
-			return []call.Trait{call.Wipes}
+			return call.Wipes
 		case t.is("limit", "top", "join"):
-			return nil
+			return call.SomeRows
 		case t.is("where"):
 			if alwaysTrue(tokens[i+2:], depth) {
-				return []call.Trait{call.Wipes}
+				return call.Wipes
 			}
-			return nil
+			return call.SomeRows
 		}
 	}
 	if len(tokens) == maxClause {
-		return nil
+		return call.SomeRows
 	}
-	return []call.Trait{call.Wipes}
+	return call.Wipes
 }
 
 // alwaysTrue reports whether a condition has an alternative that depends on no row, as 1=1 or id=id.
