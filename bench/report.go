@@ -10,11 +10,11 @@ func init() {
 	const tools, review = "{examples}/reports/", "{examples}/preflight/"
 	report := func(name, line string) row { return row{name, "ms", atMost(8), offlineReport(line)} }
 	areas["report"] = []row{
-		report("report/descriptor-check", "mcp descriptor-check --descriptor "+tools+"pic-descriptor.json"),
-		report("report/invocation-preflight", "mcp invocation-preflight --descriptor "+tools+"tools.json --call "+tools+"read-call.json"),
-		report("report/card-check", "a2a card-check --card "+tools+"agent-card.json"),
-		report("report/handoff-check", "a2a handoff-check --handoff "+tools+"pic-handoff.json"),
-		report("report/assess", "mcp assess --json --profile "+review+"profile.yaml "+review+"descriptors/save_page.json "+
+		report("descriptor-check", "mcp descriptor-check --descriptor "+tools+"pic-descriptor.json"),
+		report("invocation-preflight", "mcp invocation-preflight --descriptor "+tools+"tools.json --call "+tools+"read-call.json"),
+		report("card-check", "a2a card-check --card "+tools+"agent-card.json"),
+		report("handoff-check", "a2a handoff-check --handoff "+tools+"pic-handoff.json"),
+		report("assess", "mcp assess --json --profile "+review+"profile.yaml "+review+"descriptors/save_page.json "+
 			review+"calls/write.json "+review+"transport.json "+review+"hosts/write.json"),
 	}
 }

@@ -55,7 +55,7 @@ func newAssessCommand(a *app) *cobra.Command {
 	dir := cmd.Flags().String("out-dir", "", "write the envelope, the context and the assessment to this `folder`")
 	record := cmd.Flags().Bool("record", false, "put a call that needs review in the approval queue, or spend its approval")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := ainir.ClearResult(*dir); err != nil {
+		if err := ainir.ClearResult(*dir, args); err != nil {
 			return a.invalidInput(err)
 		}
 		if err := cobra.ExactArgs(4)(cmd, args); err != nil {

@@ -159,6 +159,11 @@ func TestBadInputNamesTheFieldAndLeavesNoPassedReport(t *testing.T) {
 		}
 		d.edit(example+test.file, test.replacement, test.old)
 	}
+	const host = "out/mcp_host_context.json"
+	d.put(host, d.read(example+"hosts/read.json"))
+	testkit.Contains(t, d.run(2, strings.Replace(command, example+"hosts/read.json", host, 1)).Stderr, "is an input")
+	testkit.Contains(t, d.read(host), "consent_decision")
+
 	normalize := "mcp normalize " + example + "descriptors/read_page.json " + example + "calls/read.json "
 	d.run(1, normalize+example+"transport.json --out envelope.json")
 	d.run(2, normalize+"absent.json --out envelope.json")
@@ -173,12 +178,12 @@ func TestNoSecretReachesAnOutput(t *testing.T) {
 	d.edit(example+"calls/write.json", `"path": "docs/leave.md"`, `"path": "docs/`+secret+`", "`+secret+`": {"password": "open-sesame"}`)
 	d.edit(example+"hosts/write.json", `"maria"`, `"`+secret+`"`)
 	command := assess("save_page", "write", "write") + " --out-dir out"
-	all := d.run(1, command).Stdout + d.run(1, command+" --json").Stdout
+	outputs := []string{d.run(1, command).Stdout, d.run(1, command+" --json").Stdout}
 	for _, file := range []string{"mcp_tool_call_envelope.json", "mcp_host_context.json", "mcp_tool_call_assessment.json"} {
 		testkit.Contains(t, d.read("out/"+file), "sha256:")
-		all += d.read("out/" + file)
+		outputs = append(outputs, d.read("out/"+file))
 	}
-	if strings.Contains(all, secret) || strings.Contains(all, "open-sesame") {
+	if all := strings.Join(outputs, "\n"); strings.Contains(all, secret) || strings.Contains(all, "open-sesame") {
 		t.Errorf("a secret is in\n%s", all)
 	}
 }

@@ -111,6 +111,10 @@ func (r *reduction) reduce(v rawjson.Value, s shape) (empty bool) {
 			keepUnless(r.drops(name.Text(), member, s), member)
 		}
 	default:
+		if s != nil && r.form == Pruned { // a bare value where a message belongs reads as an empty message
+			r.unknown = append(r.unknown, v)
+			return true
+		}
 		return v.Kind() == rawjson.Null || v.Is("")
 	}
 	return empty

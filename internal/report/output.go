@@ -4,6 +4,7 @@ package report
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -69,33 +70,50 @@ func WriteJSON(name string, report any) error {
 	return Write(name, data)
 }
 
-// Clear removes an earlier run's report, so that a run which fails leaves no old verdict behind.
-// A file that is no report stays, and an output that is one of the inputs is an error.
+// Clear removes an earlier run's report from a file that the user has named, so that a run which
+// fails leaves no old verdict behind. A file that is no report stays.
 func Clear(output string, inputs ...string) error {
-	info, err := os.Stat(output)
-	if err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Stat(output); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	for _, input := range inputs {
-		if other, err := os.Stat(input); err == nil && os.SameFile(info, other) {
-			return fmt.Errorf("%s is an input: choose another file for the report", output)
-		}
+	if err := checkNoInput(output, inputs); err != nil {
+		return err
 	}
 	old, _ := textfile.ReadDocument(output)
 	if !strings.HasPrefix(old.Get("schema_version").Text(), "pic.") && !old.Get("kind").Is("AiNIRMCPToolCallEnvelope") {
 		return nil
 	}
-	return Remove(output)
+	if info, err := os.Lstat(output); err == nil && !info.Mode().IsRegular() {
+		return os.Truncate(output, 0) // the user's link stays
+	}
+	return os.Remove(output)
 }
 
-// Remove deletes a report, if there is one. A link stays, and the report behind it is emptied.
-func Remove(name string) error {
-	info, err := os.Lstat(name)
-	switch {
-	case err != nil:
+// ClearFolder is [Clear] for reports whose names are toolgate's own. A link in the place of one
+// is removed and never followed, since the folder may be shared.
+func ClearFolder(dir string, names []string, inputs ...string) (err error) {
+	if dir == "" {
 		return nil
-	case info.Mode()&fs.ModeSymlink != 0:
-		return os.WriteFile(name, nil, 0o600)
 	}
-	return os.Remove(name)
+	for _, name := range names {
+		output := filepath.Join(dir, name)
+		fault := checkNoInput(output, inputs)
+		if fault == nil {
+			fault = os.Remove(output)
+		}
+		if !errors.Is(fault, fs.ErrNotExist) {
+			err = errors.Join(err, fault)
+		}
+	}
+	return err
+}
+
+func checkNoInput(output string, inputs []string) error {
+	info, _ := os.Stat(output) // a missing file is the same as no other
+	for _, input := range inputs {
+		if other, err := os.Stat(input); err == nil && os.SameFile(info, other) {
+			return fmt.Errorf("%s is an input: choose another place for the report", output)
+		}
+	}
+	return nil
 }

@@ -62,14 +62,14 @@ func (c Checks) fault(file string) error {
 	if len(failed) == 0 {
 		return nil
 	}
-	text := file + " is not valid"
+	lines := []string{file + " is not valid"}
 	for _, check := range failed {
-		text += "\n  " + check.String()
+		lines = append(lines, "  "+check.String())
 	}
 	if slices.ContainsFunc(failed, func(check Check) bool { return strings.Contains(check.Code, "_sha256") }) {
-		text += "\nIf the change is meant and has been reviewed, run: toolgate mcp rehash " + file
+		lines = append(lines, "If the change is meant and has been reviewed, run: toolgate mcp rehash "+file)
 	}
-	return errors.New(text)
+	return errors.New(strings.Join(lines, "\n"))
 }
 
 func (c *Checks) add(code string, ok bool, expected, actual any) {

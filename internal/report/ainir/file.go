@@ -92,7 +92,7 @@ func (f folder) text(name string) ([]byte, error) {
 func (f folder) read(name string) (File, error) {
 	text, err := f.text(name)
 	if err != nil {
-		return File{}, err
+		return File{}, fmt.Errorf("in %s: %w", f.path, err)
 	}
 	return parseFile(filepath.Join(f.path, name), text)
 }

@@ -157,12 +157,12 @@ func (v *Validation) checkProfile(p rawjson.Value) {
 	c.oneOf("profile.status", p.Get("status"), "reviewed", "bundled")
 	c.someOf("profile.protocol_versions", p.Get("protocol_versions"), []string{olderProtocol, newerProtocol})
 	if given := p.Get("policies"); c.kind("profile.policies.object", given, rawjson.Object) {
-		known := ""
+		var known []string
 		for name, want := range rawjson.MustParse(policies).Members() {
-			known += " " + name.Text()
+			known = append(known, name.Text())
 			c.add("profile.policies."+name.Text(), pyjson.Equal(want, given.Get(name.Text())), want, given.Get(name.Text()))
 		}
-		c.onlyFields("profile.policies", given, known)
+		c.onlyFields("profile.policies", given, strings.Join(known, " "))
 	}
 	c.list("profile.tools.array", p.Get("tools"))
 	seen := map[string]bool{}

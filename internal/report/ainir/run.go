@@ -40,16 +40,8 @@ func AssessFiles(source, descriptor, call, transport, host string) *Result {
 }
 
 // ClearResult removes what an earlier [Result.Save] left in a folder.
-func ClearResult(dir string) error { return remove(dir, assessmentFile, contextFile, envelopeFile) }
-
-func remove(dir string, names ...string) (err error) {
-	if dir == "" {
-		return nil
-	}
-	for _, name := range names {
-		err = errors.Join(err, report.Remove(filepath.Join(dir, name)))
-	}
-	return err
+func ClearResult(dir string, inputs []string) error {
+	return report.ClearFolder(dir, []string{assessmentFile, contextFile, envelopeFile}, inputs...)
 }
 
 // Save writes the result to a folder, if one is named. The assessment comes last, so that it
@@ -94,7 +86,7 @@ func (r *Result) Explain() string {
 // RunPack runs a pack of cases under the profile that source names, and writes the JSON and the
 // JUnit report to a folder. If it cannot, it leaves no earlier report there.
 func RunPack(source, cases, dir string) (*Conformance, error) {
-	if err := remove(dir, conformanceFile, junitFile); err != nil {
+	if err := report.ClearFolder(dir, []string{conformanceFile, junitFile}, source, cases); err != nil {
 		return nil, err
 	}
 	p, err := Load(source)

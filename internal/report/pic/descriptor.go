@@ -143,8 +143,8 @@ func (r *DescriptorReport) checkClass() {
 		r.block(contradicted, "/annotations/readOnlyHint", "the class is %s, and readOnlyHint is false", r.Class)
 	case hints.Get("destructiveHint").IsTrue():
 		r.block(contradicted, "/annotations/destructiveHint", "the class is %s, and destructiveHint is true", r.Class)
-	case !inferred.Unplaced() && slices.ContainsFunc(inferred.Capabilities(), call.Capability.ChangesState):
-		r.block(contradicted, "/tool_name", "the class is %s, and the name %q says %s", r.Class, r.Tool, inferred.Capabilities()[0])
+	case !inferred.Unplaced() && classOf(inferred.Capabilities()) == destructive:
+		r.block(contradicted, "/tool_name", "the class is %s, and the name %q says that it deletes", r.Class, r.Tool)
 	}
 }
 

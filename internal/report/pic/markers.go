@@ -95,6 +95,9 @@ func escalates(s string) string {
 			return "links to this machine or a private network"
 		}
 	}
+	if _, piped, ok := strings.Cut(folded, "|"); ok && strings.Contains(folded, "://") && (hasMarker(piped, "sh") || hasMarker(piped, "bash")) {
+		return "pipes a link into a shell"
+	}
 	return hazardIn(s)
 }
 

@@ -207,10 +207,12 @@ func (r *DescriptorReport) showReview(server *lock.Server) {
 	}
 }
 
+const destructive = "destructive"
+
 func classOf(capabilities []call.Capability) string {
 	switch {
 	case slices.Contains(capabilities, call.FilesystemDelete) || slices.Contains(capabilities, call.ResourceDelete):
-		return "destructive"
+		return destructive
 	case slices.ContainsFunc(capabilities, call.Capability.ChangesState):
 		return "write"
 	}
