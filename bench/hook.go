@@ -13,9 +13,9 @@ import (
 
 func init() {
 	areas["hook"] = []row{
-		{"hook/shell-call", "ms", atMost(4.8), hookAgainstEmpty},
-		{"hook/500-rules-million-entries", "ms", atMost(1.5), hookWhenGrown},
-		{"check/shell-commands", "ms", atMost(5), checkAgainstParsing},
+		{"shell-call", "ms", atMost(4.8), hookAgainstEmpty},
+		{"500-rules-million-entries", "ms", atMost(1.5), hookWhenGrown},
+		{"check-shell-commands", "ms", atMost(5), checkAgainstParsing},
 	}
 }
 
