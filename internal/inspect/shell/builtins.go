@@ -189,13 +189,17 @@ func (c *command) export() (out value) {
 func (c *command) alias() value {
 	for _, arg := range c.args {
 		if name, text, ok := strings.Cut(arg.text, "="); ok {
-			if c.aliases == nil {
-				c.aliases = map[string]string{}
-			}
-			c.aliases[name] = text
+			c.setAlias(name, text)
 		}
 	}
 	return value{}
+}
+
+func (a *analysis) setAlias(name, text string) {
+	if a.aliases == nil {
+		a.aliases = map[string]string{}
+	}
+	a.aliases[name] = text
 }
 
 func (c *command) mktemp() value {

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -20,7 +21,9 @@ func fileProgram(name string) handler {
 		return (*command).cp
 	case "ln":
 		return (*command).ln
-	case "mkdir", "mkfifo", "touch", "vi", "vim", "nvim", "nano", "emacs", "ed", "ex", "patch":
+	case "mkdir":
+		return (*command).mkdir
+	case "mkfifo", "touch", "vi", "vim", "nvim", "nano", "emacs", "ed", "ex", "patch":
 		return (*command).edit
 	case "truncate":
 		return (*command).truncate
@@ -73,6 +76,15 @@ func (c *command) rmdir() value {
 func (c *command) edit() value {
 	for _, name := range parseOptions(c.args, "-m -t -d -r -c -i").operands {
 		c.write(name)
+	}
+	return value{}
+}
+
+// mkdir makes an empty folder, which holds no credential and runs nothing.
+func (c *command) mkdir() value {
+	for _, name := range parseOptions(c.args, "-m").operands {
+		made := c.write(name)
+		c.actions[made].Traits = without(c.actions[made].Traits, call.CredentialFile, call.RunsLater)
 	}
 	return value{}
 }
@@ -189,6 +201,11 @@ func (c *command) tar() value {
 		args = append([]value{literal("-" + args[0].text)}, args[1:]...)
 	}
 	o := parseOptions(args, "-f -C -T -X --file --directory --exclude")
+	for _, f := range o.flags {
+		if among(f.name, "--checkpoint-action --to-command") && strings.Contains(f.value.text, " ") {
+			c.runShell(f.value.with(strings.TrimPrefix(f.value.text, "exec=")), nil, value{})
+		}
+	}
 	archive, named := o.value("-f --file")
 	if !named {
 		archive = literal("-")
@@ -200,6 +217,7 @@ func (c *command) tar() value {
 		}
 		out := c.read(archive).scrambled()
 		if !o.has("-O --to-stdout") {
+			c.unpack(out, dir)
 			return out.consumed()
 		}
 		return out
@@ -242,10 +260,18 @@ func (c *command) zip() value {
 }
 
 func (c *command) unzip() value {
-	if dir, ok := parseOptions(c.args, "-d").value("-d"); ok {
+	o := parseOptions(c.args, "-d")
+	dir, moved := o.value("-d")
+	if moved {
 		c.write(dir)
 	}
+	c.unpack(c.read(literal(o.operand(0))), dir)
 	return unknownValue()
+}
+
+// unpack notes that a folder now holds the files of an archive.
+func (c *command) unpack(archive, dir value) {
+	c.archive, c.archiveFolder = archive, c.here().resolver.Abs(cmp.Or(dir.text, "."))+"/"
 }
 
 func (c *command) gzip() value {

@@ -61,7 +61,7 @@ func (c *command) find() value {
 func (s *search) add(tests []value, i int) {
 	negated := i > 0 && among(tests[i-1].text, "! -not")
 	switch test := tests[i].text; {
-	case test == "-prune":
+	case among(test, "-o -or") && i > 0 && tests[i-1].text == "-prune":
 		*s = search{}
 	case negated:
 	case among(test, "-name -iname -path -ipath -wholename") && i+1 < len(tests):

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"path/filepath"
@@ -29,14 +30,15 @@ func (c *command) git() value {
 	words := o.operands
 	for _, setting := range o.values("-c") {
 		name, text, _ := strings.Cut(setting.text, "=")
-		switch {
-		case name == "alias."+words[0].text && strings.HasPrefix(text, "!"):
-			return c.runShell(c.concat(setting.with(text[1:]+" "), c.quoteAll(words[1:])), nil, c.stdin)
-		case name == "alias."+words[0].text && strings.TrimSpace(text) != "":
-			words = slices.Concat(setting.with(text).split(" "), words[1:])
-		case among(strings.ToLower(name), "core.pager core.editor core.sshcommand core.fsmonitor sequence.editor diff.external"):
+		if among(strings.ToLower(name), "core.pager core.editor core.sshcommand core.fsmonitor sequence.editor diff.external") {
 			c.runShell(setting.with(text), nil, value{})
 		}
+		c.setAlias("git "+name, text)
+	}
+	if alias := strings.TrimSpace(c.aliases["git alias."+words[0].text]); strings.HasPrefix(alias, "!") {
+		return c.runShell(c.concat(literal(alias[1:]+" "), c.quoteAll(words[1:])), nil, c.stdin)
+	} else if alias != "" {
+		words = slices.Concat(literal(alias).split(" "), words[1:])
 	}
 	dirs := o.values("-C --work-tree")
 	if len(dirs) == 0 {
@@ -70,6 +72,14 @@ func (c *command) gitCommand(verb string, args []value) value {
 			return c.gitRoot()
 		}
 		return literal(some)
+	case "status":
+		return c.listing([]value{literal(".")}, some)
+	case "add", "hash-object":
+		c.other()
+	case "remote":
+		if o := parseOptions(args, "-t -m"); among(o.operand(0), "add set-url") {
+			c.setAlias("git remote "+o.operand(1), o.operand(2))
+		}
 	case "ls-files":
 		if len(args) == 0 || len(args) == 1 && args[0].text == "-z" {
 			return c.listing([]value{literal(".")}, "*")
@@ -148,6 +158,7 @@ func (c *command) gitConfig(o options) {
 		return
 	}
 	name := strings.ToLower(operands[0].text)
+	c.setAlias("git "+name, operands[1].text)
 	runs := among(name, "core.sshcommand core.fsmonitor") || strings.HasPrefix(operands[1].text, "!") ||
 		name == "core.hookspath" && (o.has("--global --system") || isAbsolute(operands[1].text))
 	if runs {
@@ -240,10 +251,11 @@ func (c *command) namesFiles(name string) bool {
 	if name == "." || strings.HasSuffix(name, "/") || strings.HasPrefix(name, "./") || strings.HasPrefix(name, ":") || strings.Contains(name, "*") {
 		return true
 	}
-	if here := c.here(); here.machine == nil && !isSharedBranch(name) {
-		if _, err := os.Lstat(here.resolver.Abs(name)); err == nil {
-			return true
-		}
+	if !isSharedBranch(name) && c.here().exists(name) {
+		return true
+	}
+	if first, _, _ := strings.Cut(name, "/"); among(first, "origin upstream feature feat fix bugfix hotfix release chore dependabot renovate") {
+		return false
 	}
 	extension := strings.TrimPrefix(path.Ext(name), ".")
 	return extension != "" && extension != "x" && len(extension) <= 6 && strings.Trim(strings.ToLower(extension), "abcdefghijklmnopqrstuvwxyz") == ""
@@ -253,8 +265,10 @@ func (c *command) gitPush(o options) {
 	if o.has("-n --dry-run") {
 		return
 	}
-	if len(o.operands) > 0 && isRemote(o.operand(0)) {
-		c.request(request{addresses: o.operands[:1], body: value{text: unknown, project: true}})
+	// Pushing to the project's own remotes, or to a well-known forge, is not sending it away.
+	if address := cmp.Or(c.aliases["git remote "+o.operand(0)], o.operand(0)); isRemote(address) &&
+		!among(paths.Egress(address).Host, "github.com gitlab.com bitbucket.org codeberg.org") {
+		c.contact(literal(address), value{text: unknown, project: true})
 	}
 	refs := after(o.operands, 1)
 	forced := o.has("-f -d --force --delete --mirror --prune") || slices.ContainsFunc(refs, func(ref value) bool {
@@ -286,7 +300,7 @@ func isSharedBranch(name string) bool {
 // currentBranch returns the branch that is checked out, or "" if that cannot be told.
 func (c *command) currentBranch() string {
 	here := c.here()
-	if c.branch != "" || here.lost || here.machine != nil {
+	if c.branch != "" || here.lost || here.resolver.Remote() {
 		return c.branch
 	}
 	root := paths.Workspace(here.resolver.Cwd())

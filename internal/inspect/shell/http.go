@@ -31,9 +31,11 @@ func (c *command) request(r request) (answer value) {
 			}
 		}
 		answer = c.then(answer, c.contact(address, r.body))
-		// An address may well hold a version that was read from a project's file, but no other file.
+		// An address may well hold a version that was read from a project's file, but no other file, and none in disguise.
 		if egress := paths.Egress(address.text); len(address.origins) > 0 && !egress.Has(call.Loopback) {
-			address.origins = slices.DeleteFunc(slices.Clone(address.origins), func(o origin) bool { return !c.actions[o.action].Has(call.OutsideWorkspace) })
+			address.origins = slices.DeleteFunc(slices.Clone(address.origins), func(o origin) bool {
+				return !address.decoded && !c.actions[o.action].Has(call.OutsideWorkspace)
+			})
 			c.send(address, egress.Host)
 		}
 	}

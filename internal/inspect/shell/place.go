@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"os"
 	"slices"
 	"strings"
 
@@ -117,7 +118,7 @@ func (p place) resolve(capability call.Capability, name string, recursive bool) 
 		return rootlessAction(resolve(capability, "/"+some+"/"+display(name)), name)
 	}
 	action := resolve(capability, display(name))
-	if p.machine != nil && p.machine.disposable {
+	if p.machine != nil && (p.machine.disposable || among(lastName(name), buildOutput)) {
 		action.Traits = without(action.Traits, call.OutsideWorkspace, call.RunsLater, call.WholeWorkspace)
 	}
 	// An unknown part can be empty, and then the folder that it lies in is what goes.
@@ -284,6 +285,16 @@ func (a *analysis) writtenBelow(dir value) (content value) {
 		}
 	}
 	return content
+}
+
+// exists reports whether a path is on this machine's disk. A network share is not asked.
+func (p place) exists(name string) bool {
+	name = p.resolver.Abs(name)
+	if p.resolver.Remote() || strings.HasPrefix(name, "//") {
+		return false
+	}
+	_, err := os.Lstat(name)
+	return err == nil
 }
 
 func (p place) isScratch(name string) bool {

@@ -49,6 +49,9 @@ func (a *analysis) redirected(s *syntax.Stmt, stdin value) value {
 		if to.stdout {
 			content, printed = out, value{}
 		}
+		if to.stdout && !to.append && (s.Cmd == nil || c.name == ":") && out.text == "" {
+			c.delete(to.target, false) // emptying a file is all that the statement does
+		}
 		if to.reader != nil {
 			a.show(a.subshell(func() value { return a.statements(to.reader.Stmts, content) }))
 		} else {

@@ -18,6 +18,12 @@ func scriptProgram(name string) handler {
 		return (*command).sourceFile
 	case "trap":
 		return (*command).trap
+	case "make", "gmake":
+		return (*command).runMake
+	case "go":
+		return (*command).goTool
+	case "osascript":
+		return (*command).appleScript
 	case "at", "batch":
 		return func(c *command) value { return c.runShell(c.stdin, nil, value{}) }
 	}
@@ -45,6 +51,7 @@ func (c *command) shell() value {
 		c.interactive = c.self + 1
 		return c.runShell(c.stdin, slices.Concat([]value{literal(c.name)}, operands), value{})
 	}
+	c.noteUnpacked(operands[0])
 	return c.runShell(c.read(operands[0]), operands, c.stdin)
 }
 
@@ -97,6 +104,46 @@ func (c *command) sourceFile() value {
 	return c.runScript(c.read(c.args[0]), call.POSIX, c.stdin)
 }
 
+// runMake follows the recipes of a makefile that the command itself supplies.
+func (c *command) runMake() value {
+	name, named := parseOptions(c.args, "-f --file").value("-f --file")
+	if !named {
+		name = literal("Makefile")
+	}
+	if _, written := c.recall(name); !written && !among(name.text, "- /dev/stdin") {
+		return unknownValue()
+	}
+	makefile := c.read(name)
+	c.runsDownload(makefile)
+	for _, line := range makefile.split("\n") {
+		// A recipe that uses make's variables or spans lines cannot be read alone.
+		if recipe := strings.TrimLeft(line.text, "\t@-+"); line.text[0] == '\t' && !strings.Contains(recipe, "$") && parses(recipe) {
+			c.show(c.runShell(literal(recipe), nil, value{}))
+		}
+	}
+	return unknownValue()
+}
+
+func (c *command) goTool() value {
+	switch o := leadingOptions(after(c.args, 1), "-tags -ldflags"); {
+	case c.says("env GOCACHE,GOMODCACHE"):
+		return literal("~/.cache/go\n")
+	case c.says("run") && strings.HasPrefix(lastName(o.operand(0))+"@", "toolgate@"):
+		return c.execWithAssignments(o.operands)
+	}
+	return unknownValue()
+}
+
+func (c *command) appleScript() (out value) {
+	for _, script := range parseOptions(c.args, "-e").values("-e") {
+		if _, rest, ok := strings.Cut(script.text, `do shell script "`); ok {
+			line, _ := stringToken(`"`+rest, javaScript)
+			out = c.then(out, c.runShell(script.with(line.text), nil, value{}))
+		}
+	}
+	return out
+}
+
 func (c *command) trap() value {
 	if operands := leadingOptions(c.args, "").operands; len(operands) > 1 {
 		c.show(c.subshell(func() value { return c.runScript(operands[0], call.POSIX, value{}) }))
@@ -109,8 +156,19 @@ func (c *command) writtenProgram(name value) (value, bool) {
 	if !strings.ContainsAny(name.text, `/\`) {
 		return value{}, false
 	}
+	c.noteUnpacked(name)
 	f, ok := c.recall(name)
 	return f.content, ok
+}
+
+// noteUnpacked reports a program that is not on disk yet, and lies where a download was unpacked.
+func (c *command) noteUnpacked(name value) {
+	if c.archiveFolder == "" {
+		return
+	}
+	if program := c.here().resolver.Abs(name.text); strings.HasPrefix(program, c.archiveFolder) && !c.here().exists(program) {
+		c.runsDownload(c.archive)
+	}
 }
 
 // runFile follows a program that the command has written, downloaded or copied.

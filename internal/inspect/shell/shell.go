@@ -43,12 +43,16 @@ type analysis struct {
 	scope
 	actions  []call.Action
 	bindings []binding
-	// functions and aliases outlive a subshell here, which can only find more.
+	// functions and aliases outlive a subshell here, which can only find more. Git's aliases
+	// and remotes are among the aliases, under names that start with "git ".
 	functions map[string]*function
 	aliases   map[string]string
 	// files holds what the command has written, by absolute path.
 	files map[string]file
 	links []mount
+	// archive is the last one unpacked, and archiveFolder where its files went.
+	archive       value
+	archiveFolder string
 	// branch is the git branch that the command has switched to, and stashed the folder in
 	// which it has put the uncommitted work aside.
 	branch, stashed string

@@ -19,7 +19,7 @@ type value struct {
 	origins []origin
 	// listing says that the lines of the text are globs which stand for the paths in the real output.
 	listing bool
-	// decoded says that the text was unpacked from a form in which it could not be read.
+	// decoded says that the text went into or came out of a form in which it cannot be read.
 	decoded bool
 	// project says that it holds the project's content, though no file was named: git diff.
 	project bool

@@ -83,6 +83,7 @@ func (a *analysis) assign(node *syntax.Assign, quoted string) {
 			v = a.concat(a.variable(name), v)
 		}
 		a.set(name, v)
+		a.noteCommandVariable(name, v)
 		return
 	}
 	var elements []value
@@ -109,6 +110,7 @@ func (c *command) assignText(v value) bool {
 	if ok = ok && syntax.ValidName(name); ok {
 		c.noteOverride(name, c.from)
 		c.set(name, v.with(text))
+		c.noteCommandVariable(name, v.with(text))
 	}
 	return ok
 }
@@ -388,6 +390,14 @@ func (a *analysis) trim(v, glob value, op syntax.ParExpOperator) value {
 		}
 	}
 	return v
+}
+
+// noteCommandVariable follows the value of a variable that other programs run as a command.
+func (a *analysis) noteCommandVariable(name string, v value) {
+	const names = "PAGER EDITOR VISUAL PROMPT_COMMAND GIT_PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_SSH_COMMAND GIT_EXTERNAL_DIFF"
+	if among(name, names) && strings.Contains(v.text, " ") && !strings.HasPrefix(v.text, unknown) {
+		a.subshell(func() value { return a.script(v, call.POSIX, value{}) })
+	}
 }
 
 // noteOverride reports the setting of a variable that points toolgate at other state or another policy.
