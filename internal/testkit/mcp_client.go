@@ -1,7 +1,6 @@
 package testkit
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
 	"io"
@@ -64,8 +63,11 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 		close(p.exited)
 	}()
 	t.Cleanup(func() {
-		if <-p.exited; t.Failed() || strings.Contains(p.Stderr(), "DATA RACE") {
-			t.Errorf("standard error of %s:\n%.4000s", cmd, p.Stderr())
+		if <-p.exited; strings.Contains(p.Stderr(), "DATA RACE") {
+			t.Fail()
+		}
+		if t.Failed() && p.Stderr() != "" {
+			t.Logf("standard error of %s:\n%.4000s", cmd, p.Stderr())
 		}
 	})
 	return p
@@ -223,7 +225,7 @@ func (c *MCPClient) exchange(request *http.Request) {
 		}
 		return
 	}
-	events := sse.NewReader(bufio.NewReader(response.Body), rawjson.MaxSize)
+	events := sse.NewReader(response.Body, rawjson.MaxSize)
 	for event, err := events.Next(); err == nil; event, err = events.Next() {
 		if len(event.Data) > 0 {
 			c.receive(bytes.Clone(event.Data))
@@ -252,7 +254,8 @@ func (c *MCPClient) Take(what string, match func(rawjson.Value) bool) (found raw
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if i := slices.IndexFunc(c.inbox, match); i >= 0 {
-			found, c.inbox = c.inbox[i], slices.Delete(c.inbox, i, i+1)
+			found = c.inbox[i]
+			c.inbox = slices.Delete(c.inbox, i, i+1)
 		}
 		return found.Exists() || over
 	})
