@@ -74,7 +74,7 @@ func typeScriptClient(m *testkit.Machine, v visit) (seen report) {
 
 func goClient(revision string) client {
 	return func(m *testkit.Machine, v visit) (seen report) {
-		t, options := m.T, &mcp.ClientOptions{}
+		t, options := m.T, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}}
 		if v.Answers != nil {
 			options.ElicitationHandler = func(_ context.Context, request *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 				if seen.Prompts = append(seen.Prompts, request.Params.Message); v.Answers[len(seen.Prompts)-1] {

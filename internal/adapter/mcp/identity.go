@@ -61,6 +61,9 @@ func identifyCommand(command []string) (name, source string) {
 		}
 	case "uvx", "pipx", "uv":
 		if word := operand(args, "tool run", "--python -p --with --index --index-url --extra-index-url --default-index --directory --project --env-file --with-requirements"); word != "" {
+			if i := slices.Index(args, "--directory"); i >= 0 && i+1 < len(args) && strings.HasSuffix(word, ".py") && !filepath.IsAbs(word) {
+				word = filepath.Join(args[i+1], word)
+			}
 			return identifyPackage("pypi", word)
 		}
 	case "docker", "podman":
@@ -71,12 +74,16 @@ func identifyCommand(command []string) (name, source string) {
 		if word := operand(args, "run tool", "-C -tags -ldflags"); word != "" {
 			return identifyPackage("go", word)
 		}
-	case "node", "bun", "deno", "tsx", "python", "py", "ruby", "php", "java", "dotnet", "sh", "bash", "zsh":
-		if word := operand(args, "run", "-r --require --import --env-file -cp -X -W --config"); strings.ContainsAny(word, " \t\n") && !isFile(word) {
-			if slices.Contains(args, "-c") && strings.HasSuffix(program, "sh") {
-				return identifyCommand(append([]string{"env"}, strings.Fields(strings.TrimPrefix(word, "exec "))...))
-			}
-		} else if word != "" {
+	case "sh", "bash", "zsh", "dash":
+		if i := slices.IndexFunc(args, runsScript); i >= 0 && i+1 < len(args) {
+			// The last command of the script is the one that stays.
+			last := args[i+1][strings.LastIndexAny(strings.TrimRight(strings.ReplaceAll(args[i+1], ">&", ">>"), "; \n"), ";&\n")+1:]
+			return identifyCommand(append([]string{"env"}, strings.Fields(strings.TrimPrefix(strings.TrimSpace(last), "exec "))...))
+		}
+		fallthrough
+	case "node", "bun", "deno", "tsx", "python", "py", "ruby", "php", "java", "dotnet":
+		// Code given in the command line names nothing, and may hold anything.
+		if word := operand(args, "run", "-r --require --import --env-file -cp -X -W --config -c -e --eval"); word != "" {
 			return identifyPackage(strings.TrimRight(program, "0123456789."), word)
 		}
 	}
@@ -95,6 +102,10 @@ func programName(file string) string {
 }
 
 func isOption(arg string) bool { return strings.HasPrefix(arg, "-") || len(arg) == 2 && arg[0] == '/' }
+
+func runsScript(arg string) bool {
+	return len(arg) <= 4 && strings.HasPrefix(arg, "-") && strings.HasSuffix(arg, "c")
+}
 
 func isAssignment(arg string) bool { return strings.Contains(arg, "=") }
 

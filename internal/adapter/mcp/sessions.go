@@ -60,7 +60,7 @@ func (t *sessions) forPost(x *exchange, m *message, scene call.Scene) (*session,
 	id := x.request.Header.Get(headerSession)
 	modern := (&request{message: *m, route: x}).isModern()
 	switch {
-	case m.method == methodInitialize && m.isRequest() && !modern && id == "":
+	case m.method == methodInitialize && m.isRequest() && !modern:
 		return t.initialize(x, scene)
 	case id != "" && !modern:
 		return t.find(id, scene.Caller)
