@@ -171,3 +171,30 @@ func TestAnOutputFileIsNeverStaleAndNeverAnInput(t *testing.T) {
 	d.put("twice.json", `{"side_effect_class":"write","side_effect_class":"read_only"}`)
 	testkit.Contains(t, d.run(2, checkDescriptor+"twice.json").Stderr, "twice.json", "side_effect_class")
 }
+
+func TestAReportShowsAndEnforcesTheReviewOfALiveServer(t *testing.T) {
+	d := newDesk(t)
+	want(t, d.json(0, checkDescriptor+tools), "/reports/0/state", `"new"`)
+	list := rawjson.MustParse(d.read(tools)).Get("tools")
+	server := testkit.NewMCPServer(t, string(list.Index(0).AppendCanonical(nil)), string(list.Index(1).AppendCanonical(nil)))
+	private, public := testkit.SSHKey(t)
+	d.Policy("version: 1\nkeys: [{name: team, key: '" + strings.TrimSpace(public) + "'}]\n")
+	d.run(0, "tools review --name handbook --scope docs/** --url "+server.URL())
+	d.run(0, "tools review --yes --key "+private)
+
+	const production = " --profile production"
+	r := d.json(0, checkDescriptor+tools+production)
+	want(t, r, "/reports/0/state", `"reviewed"`)
+	want(t, r, "/reports/0/canonical_tool_name", `"handbook/read_page"`)
+	want(t, r, "/reports/0/server_trust_status", `"trusted"`)
+	want(t, r, "/reports/0/contract/scopes", `["docs/**"]`)
+	d.run(0, preflight+readCall+production)
+	d.run(3, preflight+deleteCall+production)
+	d.edit(readCall, "docs/leave.md", "src/main.go")
+	want(t, d.json(1, preflight+readCall+production), "/residuals/0/pointer", `"/params/arguments/path"`)
+	d.edit(tools, "Returns", "Gives")
+	testkit.Contains(t, d.run(1, checkDescriptor+tools).Stdout, "descriptor_rug_pull_blocked")
+	if server.Calls() != 0 {
+		t.Error("a report reached the server")
+	}
+}

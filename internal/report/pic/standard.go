@@ -114,7 +114,14 @@ func (c *Checker) admit(ctx context.Context, server string, items []call.Item) (
 			items[0].Objections = []call.Ruling{{Rule: catalog.LookAlikeRule, Verdict: call.Deny, Authority: call.Integrity, Reason: why}}
 		}
 	}
-	return listing, c.pipeline.Admit(ctx, listing)
+	admissions := c.pipeline.Admit(ctx, listing)
+	for i := range admissions {
+		isPin := func(e *catalog.Entry) bool { return e.Key == keyOf(listing, &items[i]) }
+		if admissions[i].State == call.Pinned && !c.Record && !slices.ContainsFunc(c.pins, isPin) {
+			admissions[i].State = "new" // clean, and not on record
+		}
+	}
+	return listing, admissions
 }
 
 func keyOf(listing *call.Listing, item *call.Item) catalog.Key {
