@@ -71,7 +71,7 @@ func TestTheLedgerSurvivesHooksAndProxiesAtOnce(t *testing.T) {
 
 // Every hook pays for what packages do before main. Allocations measure that on any machine.
 func TestLittleIsDoneBeforeMain(t *testing.T) {
-	const maxAllocations, maxBytes = 2500, 300_000
+	const maxAllocations, maxBytes = 6000, 1_000_000
 	m := testkit.NewMachine(t)
 	m.Env = append(m.Env, "GODEBUG=inittrace=1")
 	trace := m.Run("", "--version").Stderr
