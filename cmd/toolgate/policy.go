@@ -193,6 +193,7 @@ func newPolicyTestCommand(a *app) *cobra.Command {
 					fallback = filepath.Join(state, policy.UserFile)
 				}
 			}
+			os.Unsetenv("TOOLGATE_STORE") // a team's pauses and grants have no place in a test
 			var all []rehearsal.TestResult
 			for _, file := range files {
 				results, err := rehearsal.Test(cmd.Context(), file, fallback)

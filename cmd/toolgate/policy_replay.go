@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,14 +16,19 @@ import (
 )
 
 func newPolicyReplayCommand(a *app) *cobra.Command {
-	var layer string
+	var layer, since string
 	var filter ledger.Filter
 	cmd := &cobra.Command{
 		Use:     "replay [FILE]",
 		Short:   "Show what a policy would have done to the calls in the ledger",
-		Example: "  toolgate policy replay stricter.yaml\n  toolgate policy replay --layer organisation floor.yaml",
+		Example: "  toolgate policy replay stricter.yaml\n  toolgate policy replay --since 7d --layer organisation floor.yaml",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if since != "" {
+				if filter.Since, err = ledger.ParseTime(since, time.Now()); err != nil {
+					return err
+				}
+			}
 			var candidate *policy.Layer
 			if file := cmp.Or(append(args, a.policy)...); file != "" {
 				if _, candidate, err = readLayer(file, layer); err != nil {
@@ -46,6 +52,7 @@ func newPolicyReplayCommand(a *app) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&layer, "layer", "", layerFlagUsage)
+	cmd.Flags().StringVar(&since, "since", "", "only the calls since this `time`, such as 7d or 2026-12-01")
 	cmd.Flags().StringVar(&filter.Session, "session", "", "only the calls of the session with this `id`")
 	return cmd
 }

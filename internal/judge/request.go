@@ -84,8 +84,9 @@ func (j *Judge) request(q Question) ([]byte, error) {
 	return json.Marshal(request, jsontext.AllowInvalidUTF8(true))
 }
 
-// answerSchema puts the reasoning first, so that a model writes it before it decides. OpenAI's
-// strict mode cannot describe a list or an object of any shape, so for those it is not asked for.
+// answerSchema puts the reasoning first, so that a model writes it before it decides, and lists
+// the confidences, since llama.cpp cannot bound a fraction. OpenAI's strict mode cannot describe
+// a list or an object of any shape, so for those it is not asked for.
 func answerSchema(q Question) (schema jsontext.Value, strict bool) {
 	strict = true
 	var properties []string
@@ -113,7 +114,7 @@ func answerSchema(q Question) (schema jsontext.Value, strict bool) {
 		"reasoning":{"type":"string"},
 		"decision":{"type":"string","enum":[%s]},
 		"set":{"type":"object","properties":{%s},"required":[%s],"additionalProperties":false},
-		"confidence":{"type":"number"}},
+		"confidence":{"type":"number","enum":[0,0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9,1]}},
 		"required":["reasoning","decision","set","confidence"],"additionalProperties":false}`,
 		quoteAll(decisions), strings.Join(properties, ","), quoteAll(q.MaySet)), strict
 }

@@ -81,8 +81,8 @@ func (c *checker) checkEffect(r *rule, v rawjson.Value) {
 		key, place   string
 		fits, needed bool
 	}{
-		{"set", "decision: modify, on a call", onCall && r.decision == call.Modify, true},
-		{"redact", "decision: modify and on: result", r.stage == OnResult && r.decision == call.Modify, true},
+		{"set", "decision: modify, on a call", onCall && r.decision == call.Modify, !v.Get("redact").Exists()},
+		{"redact", "decision: modify", r.decision == call.Modify, r.stage == OnResult},
 		{"question", "decision: delegate", r.decision == delegate, true},
 		{"may_set", "decision: delegate", r.decision == delegate, false},
 		{"approvers", "decision: ask or delegate, on a call", onCall && (r.decision == call.Ask || r.decision == delegate), false},
@@ -97,7 +97,11 @@ func (c *checker) checkEffect(r *rule, v rawjson.Value) {
 	switch decision := v.Get("decision"); {
 	case r.set.Exists() && (r.set.Kind() != rawjson.Object || r.set.Len() == 0):
 		c.fail(r.set, "set must give arguments their new values, such as {limit: 100}")
-	case c.authority == call.Project && (r.set.Exists() || r.decision == delegate):
+	case onCall && r.maskSecrets:
+		c.fail(v.Get("redact"), `"redact: secrets" goes with on: result; to stop a call that holds one, match {finding: secret} and deny`)
+	case r.set.Exists() && r.redaction.Pattern != nil:
+		c.fail(r.set, "a rule has either set or redact; make it two rules")
+	case c.authority == call.Project && (onCall && r.decision == call.Modify || r.decision == delegate):
 		c.fail(decision, "a project's policy cannot rewrite arguments or ask a model; move this rule to the user policy")
 	case r.decision == delegate && !onCall, r.decision == call.Modify && r.stage == OnDescriptor:
 		c.fail(decision, "a rule on a %s cannot %s; use deny", stageNames[r.stage], r.decision)

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -47,7 +46,7 @@ func (s *Set) evaluate(e *evaluation, in *Input) Outcome {
 			e.applyProduction(in)
 		}
 	}
-	return e.finish()
+	return e.finish(in)
 }
 
 // spokenFor reports whether an action only starts a program whose effect the next action names.
@@ -122,7 +121,7 @@ func (e *evaluation) apply(r *rule, about subject) {
 	if first {
 		e.acted = append(e.acted, layerRule{e.layer, r})
 	}
-	if r.redaction.Pattern != nil && (!first || !r.redaction.finds(about.Result)) ||
+	if r.redaction.Pattern != nil && (!first || !r.redaction.finds(about.content())) ||
 		r.maskSecrets && !call.Found(about.Findings, call.Secret) {
 		return
 	}
@@ -132,8 +131,7 @@ func (e *evaluation) apply(r *rule, about subject) {
 	if !first || e.observing || r.observe {
 		return
 	}
-	e.Budget.Milliseconds = tighter(e.Budget.Milliseconds, r.budget.Milliseconds)
-	e.Budget.Bytes = tighter(e.Budget.Bytes, r.budget.Bytes)
+	e.Budget = e.Budget.Within(r.budget)
 	e.MaskSecrets = e.MaskSecrets || r.maskSecrets
 	if r.redaction.Pattern != nil {
 		e.Redactions = append(e.Redactions, r.redaction)
@@ -159,7 +157,7 @@ func (e *evaluation) applyInDoubt(r *rule, about subject, err error) {
 	case r.decision == call.Allow:
 		ruling.Verdict = call.Allow // it covers nothing, and says why
 		r = &rule{observe: true}
-	case r.decision == "", r.decision == call.Modify && about.Stage == OnResult:
+	case r.decision == "", r.maskSecrets, r.redaction.Pattern != nil:
 		e.apply(r, about)
 		return
 	case r.decision == call.Ask:
@@ -228,12 +226,18 @@ func (e *evaluation) checkers(named []string) []string {
 }
 
 // finish puts everything in an order that does not depend on the order of the rules.
-func (e *evaluation) finish() Outcome {
+func (e *evaluation) finish(in *Input) Outcome {
 	if len(e.Rulings) == 0 && len(e.acted) == 0 {
 		return e.Outcome
 	}
 	slices.SortStableFunc(e.acted, func(a, b layerRule) int { return cmp.Compare(a.id, b.id) })
+	slices.SortFunc(e.Redactions, func(a, b Redaction) int {
+		return cmp.Or(cmp.Compare(a.Pattern.String(), b.Pattern.String()), cmp.Compare(a.With, b.With))
+	})
 	e.mergeOverrides()
+	if in.Stage == OnCall {
+		e.redactArguments(in.Call.Arguments)
+	}
 	held := call.Allow
 	for _, ruling := range e.Rulings {
 		held = call.Stricter(held, ruling.Verdict)
@@ -252,9 +256,6 @@ func (e *evaluation) finish() Outcome {
 	}
 	slices.SortStableFunc(e.Rulings, func(a, b call.Ruling) int { return cmp.Or(weight(b)-weight(a), cmp.Compare(a.Rule, b.Rule)) })
 	slices.SortStableFunc(e.Delegations, func(a, b Delegation) int { return cmp.Compare(a.Rule, b.Rule) })
-	slices.SortFunc(e.Redactions, func(a, b Redaction) int {
-		return cmp.Or(cmp.Compare(a.Pattern.String(), b.Pattern.String()), cmp.Compare(a.With, b.With))
-	})
 	return e.Outcome
 }
 
@@ -263,60 +264,4 @@ func weight(r call.Ruling) int {
 		return slices.Index(call.Verdicts, r.Verdict)
 	}
 	return len(call.Verdicts) + slices.Index(call.Verdicts, r.Verdict)
-}
-
-// mergeOverrides gathers the enforced rewrites. Two rules that disagree both deny.
-func (e *evaluation) mergeOverrides() {
-	var writers []layerRule
-	for _, r := range e.acted {
-		enforced := func(x call.Ruling) bool { return x.Rule == r.id && x.Authority == r.layer.Authority && !x.Observed }
-		if !r.set.Exists() || !slices.ContainsFunc(e.Rulings, enforced) {
-			continue
-		}
-		if e.Overrides == nil {
-			e.Overrides = map[string]call.Override{}
-		}
-		for name, value := range r.set.Members() {
-			e.Overrides[name.Text()] = call.Override{Value: value, Layer: call.Deterministic}
-			for _, other := range writers {
-				if theirs := other.set.Get(name.Text()); theirs.Exists() && !bytes.Equal(theirs.AppendCanonical(nil), value.AppendCanonical(nil)) {
-					e.conflict(other, r, name.Text())
-				}
-			}
-		}
-		writers = append(writers, r)
-	}
-}
-
-func (e *evaluation) conflict(a, b layerRule, argument string) {
-	for i, ruling := range e.Rulings {
-		for _, r := range []layerRule{a, b} {
-			if ruling.Rule == r.id && ruling.Authority == r.layer.Authority {
-				e.Rulings[i].Verdict = call.Deny
-				e.Rulings[i].Reason = fmt.Sprintf("The rules %s and %s set the argument %q to different values.", a.id, b.id, argument)
-				e.Rulings[i].Advice = "Narrow one of the two rules, or give them the same value."
-			}
-		}
-	}
-}
-
-func (r Redaction) finds(result *ResultFacts) bool {
-	if result == nil {
-		return false
-	}
-	var scratch []byte
-	for _, text := range result.Content.Strings() {
-		if r.Pattern.Match(text.TextBytes(&scratch)) {
-			return true
-		}
-	}
-	return false
-}
-
-// tighter returns the smaller of two bounds, where zero is no bound.
-func tighter(a, b int64) int64 {
-	if a == 0 || b != 0 && b < a {
-		return b
-	}
-	return a
 }

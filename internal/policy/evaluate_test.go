@@ -62,6 +62,18 @@ rules:
 	}
 }
 
+func TestARedactionRewritesTheArgumentsThatHoldItsPattern(t *testing.T) {
+	set := userSet(t, `rules: [{id: r, decision: modify, redact: {pattern: 'ACCT-\d+', with: "$1"}}]`)
+	expect(t, set, query(`{"a":"none"}`), "allow")
+	got := expect(t, set, query(`{"a":"none","b":{"c":[1.50,"x ACCT-1"]}}`), "modify r")
+	if len(got.Overrides) != 1 || got.Overrides["b"].Value.String() != `{"c":[1.50,"x $1"]}` {
+		t.Errorf("got %v", got.Overrides)
+	}
+	for _, stuck := range []string{`{"ACCT-1":1}`, `{"a":{"ACCT-1":1,"ACCT-2":2}}`, `["ACCT-1"]`} {
+		expect(t, set, query(stuck), "deny r")
+	}
+}
+
 func TestAFailingConditionNeverHelpsACall(t *testing.T) {
 	for rule, want := range map[string]string{
 		"decision: deny": "deny r", "decision: ask": "ask r", "decision: modify, set: {a: 1}": "deny r",

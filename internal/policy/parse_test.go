@@ -91,7 +91,7 @@ func TestAProjectCanOnlyRestrict(t *testing.T) {
 	for _, text := range []string{
 		approver, "model: {url: 'http://a.test/v1', name: m}", "except: [{rule: builtin.publish}]", "keys: [{name: a, file: k}]",
 		"ledger: {keep: 1s}", "stamps: [{qualifier: high}]", rule("decision: modify\n    set: {a: 1}"),
-		rule("decision: delegate\n    question: q"), rule("decision: ask\n    approvers: ana"),
+		rule("decision: modify\n    redact: {pattern: a}"), rule("decision: delegate\n    question: q"), rule("decision: ask\n    approvers: ana"),
 	} {
 		_, err := policy.Parse(call.Project, policy.ProjectFile, []byte(text))
 		if err == nil {

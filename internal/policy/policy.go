@@ -98,7 +98,7 @@ type Model struct {
 // An Approver is a second person who can sign a held call.
 type Approver struct {
 	Name string
-	// Key is an SSH public key.
+	// Key is an SSH public key. It is empty for someone who only signs in to a server.
 	Key string
 	// Callers are the callers whose calls this person never checks.
 	Callers []string

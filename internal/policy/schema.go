@@ -33,9 +33,9 @@ func JSONSchema() *Schema {
 		"ledger":             mapping(ledgerKeys, map[string]*Schema{"keep": durationSchema().says("How long entries are kept.")}),
 		"model":              mapping(modelKeys, map[string]*Schema{"timeout": durationSchema()}, "url", "name").says("The endpoint that delegate rules ask."),
 		"approvers": listOf(mapping(approverKeys, map[string]*Schema{
-			"key":     textSchema().says("An SSH public key."),
+			"key":     textSchema().says("An SSH public key. Someone who only signs in to a server needs none."),
 			"callers": oneOrMore(textSchema()).says("Callers whose calls this person never checks."),
-		}, "name", "key")),
+		}, "name")),
 		"keys":   listOf(mapping(trustedKeys, map[string]*Schema{"key": typed("string", "object")}, "name")).says("Keys trusted to sign descriptors, cards and lock files."),
 		"stamps": listOf(mapping(stampKeys, nil)).says("Your own values for the provenance stamps of some tools."),
 		"except": listOf(mapping(exceptionKeys, map[string]*Schema{"match": matches}, "rule")).says("Each lifts one rule, for the actions that it matches."),

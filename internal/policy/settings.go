@@ -73,7 +73,7 @@ func (r *reader) settings(v rawjson.Value, authority call.Authority) (s settings
 	if model := v.Get("model"); model.Exists() && r.object(model, "model", modelKeys) {
 		s.model = r.model(model)
 	}
-	for _, entry := range r.entries(v, "approvers", approverKeys, "name", "key") {
+	for _, entry := range r.entries(v, "approvers", approverKeys, "name") {
 		s.approvers = append(s.approvers, Approver{
 			Name: r.text(entry.Get("name"), "name"), Key: r.text(entry.Get("key"), "key"),
 			Callers: r.texts(entry.Get("callers"), "callers"), Authority: authority,
