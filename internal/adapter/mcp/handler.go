@@ -141,7 +141,7 @@ func (s *session) hasOneStream() bool {
 		return true
 	}
 	_, endpoint := l.state()
-	return endpoint != ""
+	return endpoint != nil
 }
 
 // awaitAnswer keeps the exchange open for its answer, and deals with a client that leaves first.

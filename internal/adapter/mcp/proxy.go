@@ -23,6 +23,7 @@ import (
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/httpguard"
+	"github.com/toolgate/toolgate/internal/localhttp"
 	"github.com/toolgate/toolgate/internal/terminal"
 )
 
@@ -59,7 +60,9 @@ type Proxy struct {
 
 	source string
 	scene  call.Scene
-	client *http.Client // nil for a command
+	// address and transport are nil for a command.
+	address   *url.URL
+	transport http.RoundTripper
 
 	mu     sync.Mutex
 	tasks  recent[taskKey, *task]
@@ -85,7 +88,7 @@ func New(options Options) (*Proxy, error) {
 		if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 			return nil, errors.New("the server's URL must start with http:// or https:// and name a host")
 		}
-		p.scene.Remote, p.client = !httpguard.Loopback(address.Host), newHTTPClient()
+		p.scene.Remote, p.address, p.transport = !httpguard.Loopback(address.Host), address, localhttp.New()
 	}
 	name, source := Identify(p.Command, p.URL)
 	p.Name, p.source = cmp.Or(p.Name, name), source

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -29,25 +27,13 @@ type remote struct {
 	id      string
 	opening *request
 	// endpoint is where messages are posted, if the server speaks the older HTTP+SSE.
-	endpoint string
+	endpoint *url.URL
 	// renewing is held while an expired session is replaced.
 	renewing sync.Mutex
 }
 
 // handshakeLimit bounds the exchanges that the client's later messages have to wait for.
 const handshakeLimit = time.Minute
-
-func newHTTPClient() *http.Client {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 256, 256
-	return &http.Client{Transport: transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		// Credentials go to the one origin that the operator named.
-		if len(via) > 3 || next.Method != via[0].Method || !sameOrigin(next.URL, via[0].URL) {
-			return http.ErrUseLastResponse
-		}
-		return nil
-	}}
-}
 
 func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && strings.EqualFold(a.Host, b.Host) }
 
@@ -59,7 +45,7 @@ func lifetime(s *session, from route) context.Context {
 	return s.ctx
 }
 
-func (l *remote) state() (id, endpoint string) {
+func (l *remote) state() (id string, endpoint *url.URL) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.id, l.endpoint
@@ -101,7 +87,7 @@ func (l *remote) send(ctx context.Context, out *outbound) {
 // post delivers a message, and reads the answer if it is a request.
 func (l *remote) post(ctx, open context.Context, out *outbound) *fault {
 	id, endpoint := l.state()
-	response, f := l.do(open, http.MethodPost, cmp.Or(endpoint, l.session.proxy.URL), out)
+	response, f := l.do(open, http.MethodPost, cmp.Or(endpoint, l.session.proxy.address), out)
 	if f != nil {
 		return f
 	}
@@ -109,12 +95,12 @@ func (l *remote) post(ctx, open context.Context, out *outbound) *fault {
 	_, isHTTPClient := l.clientOf(out).(*exchange)
 	if response.StatusCode == http.StatusNotFound && id != "" && !isHTTPClient && r != nil && !r.modern && r.method != methodInitialize && l.renew(ctx, id) {
 		_ = response.Body.Close()
-		if response, f = l.do(open, http.MethodPost, l.session.proxy.URL, out); f != nil {
+		if response, f = l.do(open, http.MethodPost, l.session.proxy.address, out); f != nil {
 			return f
 		}
 	}
 	defer response.Body.Close()
-	if r == nil || endpoint != "" {
+	if r == nil || endpoint != nil {
 		if response.StatusCode/100 != 2 {
 			return l.statusFault(response, nil)
 		}
@@ -136,26 +122,33 @@ func (l *remote) clientOf(out *outbound) route {
 	return out.from
 }
 
-// do makes one HTTP request. Its errors leave out the URL, which may hold a key.
-func (l *remote) do(ctx context.Context, method, address string, out *outbound) (*http.Response, *fault) {
-	var body io.Reader
-	if out.message != nil && len(out.edits) > 0 {
-		body = bytes.NewReader(out.root.Apply(nil, out.edits...))
-	} else if out.message != nil {
-		body = bytes.NewReader(out.root.Raw())
-	}
-	request, err := http.NewRequestWithContext(ctx, method, address, body)
-	if err == nil {
-		l.setHeaders(request, out)
-		var response *http.Response
-		if response, err = l.session.proxy.client.Do(request); err == nil {
-			return response, nil
+// do makes one HTTP request. It follows a redirect only if that keeps the method and the origin,
+// since credentials go to the one origin that the operator named.
+func (l *remote) do(ctx context.Context, method string, address *url.URL, out *outbound) (*http.Response, *fault) {
+	const mostRedirects = 3
+	var body []byte
+	if out.message != nil {
+		if body = out.root.Raw(); len(out.edits) > 0 {
+			body = out.root.Apply(nil, out.edits...)
 		}
 	}
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = failure.Err
+	for redirects := 0; ; redirects++ {
+		request, _ := http.NewRequestWithContext(ctx, method, "", bytes.NewReader(body)) // the URL is parsed already
+		request.URL = address
+		l.setHeaders(request, out)
+		response, err := l.session.proxy.transport.RoundTrip(request)
+		if err != nil {
+			return nil, unreachable("the server could not be reached: %v", err)
+		}
+		if response.StatusCode != http.StatusTemporaryRedirect && response.StatusCode != http.StatusPermanentRedirect {
+			return response, nil
+		}
+		next, err := response.Location()
+		if err != nil || !sameOrigin(next, address) || redirects == mostRedirects {
+			return response, nil
+		}
+		address, _ = next, response.Body.Close()
 	}
-	return nil, unreachable("the server could not be reached: %v", err)
 }
 
 func (l *remote) setHeaders(request *http.Request, out *outbound) {
@@ -197,10 +190,14 @@ func (l *remote) setHeaders(request *http.Request, out *outbound) {
 		}
 		setMirrored(header, r)
 	}
+	if user := s.proxy.address.User; user != nil {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
 	for name, values := range s.proxy.Header {
 		header[name] = values
 	}
-	request.Host = cmp.Or(header.Get("Host"), request.Host)
+	request.Host = header.Get("Host")
 }
 
 // isRelayed reports whether a header passes between client and server. Credentials, cookies and
@@ -240,7 +237,7 @@ func (l *remote) close(time.Duration) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), termGrace)
 	defer cancel()
-	if response, f := l.do(ctx, http.MethodDelete, l.session.proxy.URL, &outbound{}); f == nil {
+	if response, f := l.do(ctx, http.MethodDelete, l.session.proxy.address, &outbound{}); f == nil {
 		_ = response.Body.Close()
 	}
 }

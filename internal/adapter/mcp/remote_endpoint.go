@@ -26,7 +26,7 @@ func (l *remote) openEndpoint(handshake context.Context) bool {
 	go func() {
 		defer cancel()
 		defer close(found)
-		response, f := l.do(open, http.MethodGet, s.proxy.URL, &outbound{})
+		response, f := l.do(open, http.MethodGet, s.proxy.address, &outbound{})
 		if f != nil {
 			return
 		}
@@ -37,7 +37,7 @@ func (l *remote) openEndpoint(handshake context.Context) bool {
 		st := &stream{link: l}
 		events := st.open(response.Body, false)
 		endpoint := readEndpoint(events, response.Request.URL)
-		if endpoint == "" {
+		if endpoint == nil {
 			return
 		}
 		l.mu.Lock()
@@ -51,17 +51,17 @@ func (l *remote) openEndpoint(handshake context.Context) bool {
 }
 
 // readEndpoint returns the URL of the first event, provided that it is on the server's own site.
-func readEndpoint(events *sse.Reader, base *url.URL) string {
+func readEndpoint(events *sse.Reader, base *url.URL) *url.URL {
 	event, err := events.Next()
 	for err == nil && event.Data == nil {
 		event, err = events.Next()
 	}
 	if err != nil || event.Type != "endpoint" {
-		return ""
+		return nil
 	}
 	endpoint, err := base.Parse(strings.TrimSpace(string(event.Data)))
 	if err != nil || !sameOrigin(endpoint, base) {
-		return ""
+		return nil
 	}
-	return endpoint.String()
+	return endpoint
 }

@@ -232,7 +232,7 @@ func (st *stream) reconnect(ctx, open context.Context, usualWait time.Duration) 
 		return 0
 	case <-time.After(cmp.Or(st.retry, usualWait)):
 	}
-	response, f := st.link.do(open, http.MethodGet, st.link.session.proxy.URL, &outbound{lastEvent: st.lastEvent})
+	response, f := st.link.do(open, http.MethodGet, st.link.session.proxy.address, &outbound{lastEvent: st.lastEvent})
 	if f != nil {
 		return 0
 	}
@@ -253,7 +253,7 @@ func (l *remote) listenForStdio() {
 	s.mu.Lock()
 	_, isStdio := s.standing.(*lineWriter)
 	s.mu.Unlock()
-	if !isStdio || endpoint != "" {
+	if !isStdio || endpoint != nil {
 		return
 	}
 	go func() {
@@ -276,7 +276,7 @@ func (l *remote) relay(x *exchange) int {
 	open, cancel := context.WithCancel(x.request.Context())
 	defer cancel()
 	defer context.AfterFunc(l.session.ctx, cancel)()
-	response, f := l.do(open, x.request.Method, l.session.proxy.URL, &outbound{from: x})
+	response, f := l.do(open, x.request.Method, l.session.proxy.address, &outbound{from: x})
 	if f == nil {
 		defer response.Body.Close()
 		x.copyHeaders(response.Header)
