@@ -45,23 +45,36 @@ func Remove(v Value) Edit { return Edit{Target: v, action: remove} }
 // Apply appends v to dst with the edits made, and every other byte as it was. An edit inside a
 // replaced or removed value, or outside v, has no effect; of two edits to one value the later wins.
 func (v Value) Apply(dst []byte, edits ...Edit) []byte {
+	grow := len(v.Raw()) + 1 // one more, for the newline that often follows
+	for _, e := range edits {
+		grow += len(e.JSON) + len(e.name) + len(`,"":`)
+	}
 	if v.doc == nil {
 		return dst
 	}
-	var few [4]Edit
-	w := rewriter{out: dst, edits: few[:0]}
-	grow := len(v.Raw())
-	for _, e := range edits {
-		if e.Target.doc == v.doc {
-			w.edits = append(w.edits, e)
-			grow += len(e.JSON) + len(e.name) + len(`,"":`)
-		}
+	return v.ApplyInParts(slices.Grow(dst, grow), nil, edits...)
+}
+
+// ApplyInParts is [Value.Apply] for writing a document out without a copy of its large values.
+// At each untouched one it calls emit with what it has gathered and with that value, and then
+// gathers afresh. It returns the rest.
+func (v Value) ApplyInParts(dst []byte, emit func(gathered, large []byte), edits ...Edit) []byte {
+	if v.doc == nil {
+		return dst
 	}
-	slices.SortStableFunc(w.edits, func(a, b Edit) int { return cmp.Compare(a.Target.at, b.Target.at) })
-	w.out = slices.Grow(w.out, grow+1) // one more, for the newline that often follows
+	foreign := func(e Edit) bool { return e.Target.doc != v.doc }
+	inOrder := func(a, b Edit) int { return cmp.Compare(a.Target.at, b.Target.at) }
+	if slices.ContainsFunc(edits, foreign) || !slices.IsSortedFunc(edits, inOrder) {
+		edits = slices.DeleteFunc(slices.Clone(edits), foreign)
+		slices.SortStableFunc(edits, inOrder)
+	}
+	w := rewriter{out: dst, edits: edits, emit: emit}
 	w.value(v)
 	return w.out
 }
+
+// large is the size from which a value is cheaper to write by itself than to copy.
+const large = 64 << 10
 
 // Edited is [Value.Apply] followed by [Parse]. Without edits it returns v itself.
 func (v Value) Edited(edits ...Edit) (Value, error) {
@@ -75,6 +88,7 @@ func (v Value) Edited(edits ...Edit) (Value, error) {
 type rewriter struct {
 	out   []byte
 	edits []Edit
+	emit  func(gathered, large []byte)
 }
 
 // editsOf drops the edits that lie before v, and returns those aimed at v itself.
@@ -98,11 +112,15 @@ func (w *rewriter) value(v Value) {
 		}
 	}
 	untouched := len(w.edits) == 0 || w.edits[0].Target.at >= v.node().next
-	if untouched || v.Kind() < Array {
-		w.out = append(w.out, v.Raw()...)
-		return
+	switch raw := v.Raw(); {
+	case !untouched && v.Kind() >= Array:
+		w.container(v, own)
+	case w.emit != nil && len(raw) >= large:
+		w.emit(w.out, raw)
+		w.out = w.out[:0]
+	default:
+		w.out = append(w.out, raw...)
 	}
-	w.container(v, own)
 }
 
 func (w *rewriter) container(v Value, own []Edit) {

@@ -105,7 +105,7 @@ func (v Value) TextBytes(scratch *[]byte) []byte {
 	if bytes.IndexByte(raw, '\\') < 0 {
 		return raw[1 : len(raw)-1]
 	}
-	*scratch, _ = jsontext.AppendUnquote((*scratch)[:0], raw) // broken Unicode reads as U+FFFD
+	*scratch = unescape((*scratch)[:0], raw[1:len(raw)-1])
 	return *scratch
 }
 

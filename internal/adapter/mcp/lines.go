@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -105,10 +106,14 @@ func (r *lineReader) next() (line []byte, oversized *outline, ok bool) {
 
 func (r *lineReader) fill() bool {
 	switch unread := len(r.buffer) - r.start; {
-	case r.buffer == nil || unread < lineBuffer/2 && cap(r.buffer) > keptBuffer:
+	case r.buffer == nil:
+		r.buffer = make([]byte, 0, lineBuffer)
+	case unread < lineBuffer/2 && cap(r.buffer) > keptBuffer:
 		r.moveTo(make([]byte, 0, lineBuffer))
-	case unread == cap(r.buffer):
-		r.moveTo(make([]byte, 0, min(2*unread, rawjson.MaxSize+lineBuffer)))
+		reclaim()
+	case unread == cap(r.buffer): // few large steps leave little garbage, and unused room costs nothing
+		r.moveTo(make([]byte, 0, min(4*unread, rawjson.MaxSize+lineBuffer)))
+		widen(r.in)
 	case r.start > 0:
 		r.moveTo(r.buffer[:0])
 	}
@@ -116,6 +121,10 @@ func (r *lineReader) fill() bool {
 	r.buffer = r.buffer[:len(r.buffer)+n]
 	return n > 0 || err == nil
 }
+
+// reclaim collects the garbage of a very large message now. Left to itself, the collector would
+// wait until there was as much again.
+func reclaim() { go runtime.GC() }
 
 func (r *lineReader) moveTo(buffer []byte) {
 	r.buffer, r.searched, r.start = append(buffer, r.buffer[r.start:]...), r.searched-r.start, 0
@@ -144,7 +153,17 @@ func (w *lineWriter) write(value rawjson.Value, edits []rawjson.Edit) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	start := len(w.buffer)
-	w.buffer = value.Apply(w.buffer, edits...)
+	if raw := value.Raw(); len(raw) < lineBuffer || bytes.IndexByte(raw, '\n') >= 0 || bytes.IndexByte(raw, '\r') >= 0 {
+		w.buffer = value.Apply(w.buffer, edits...)
+	} else {
+		widen(w.out)
+		w.buffer = value.ApplyInParts(w.buffer, func(gathered, large []byte) {
+			flatten(gathered[start:])
+			w.put(gathered)
+			w.put(large)
+			start = 0
+		}, edits...)
+	}
 	flatten(w.buffer[start:])
 	w.buffer = append(w.buffer, '\n')
 	if !w.gather.Load() || len(w.buffer) >= batchBytes {
@@ -175,14 +194,18 @@ func (w *lineWriter) flush() {
 }
 
 func (w *lineWriter) flushLocked() {
-	if len(w.buffer) > 0 && !w.failed {
-		if _, err := w.out.Write(w.buffer); err != nil {
+	w.put(w.buffer)
+	if w.buffer = w.buffer[:0]; cap(w.buffer) > keptBuffer {
+		w.buffer = nil
+	}
+}
+
+func (w *lineWriter) put(data []byte) {
+	if len(data) > 0 && !w.failed {
+		if _, err := w.out.Write(data); err != nil {
 			w.failed = true
 			go w.broken(err)
 		}
-	}
-	if w.buffer = w.buffer[:0]; cap(w.buffer) > keptBuffer {
-		w.buffer = nil
 	}
 }
 
