@@ -69,17 +69,10 @@ func readFile(t *testing.T, name string) string {
 	return string(text)
 }
 
-// newMachine returns a machine whose home folder does not count as scratch space.
-func newMachine(t *testing.T) *testkit.Machine {
-	m := testkit.NewMachine(t)
-	m.Env = append(m.Env, "TMPDIR=/tmp")
-	return m
-}
-
 func TestDangerousCommandsAreStoppedAndTheirTwinsPass(t *testing.T) {
 	for _, dialect := range []call.Dialect{call.POSIX, call.PowerShell, call.Cmd} {
 		t.Run(string(dialect), func(t *testing.T) {
-			m := newMachine(t)
+			m := testkit.NewMachine(t)
 			cwd := m.Project
 			if dialect != call.POSIX {
 				cwd, m.Env = `C:\Users\dev\project`, append(m.Env, `HOME=C:\Users\dev`)
@@ -123,7 +116,7 @@ func TestRealCommandsPassButForThoseThatLoseSomething(t *testing.T) {
 		calls = append(calls, newShellCall(r.Command, r.Cwd, ""))
 	}
 	stops := map[string]int{}
-	for i, got := range check(t, newMachine(t), calls) {
+	for i, got := range check(t, testkit.NewMachine(t), calls) {
 		if got.Decision != "allow" {
 			stops[got.Decision+" "+strings.Join(got.Rules, " ")]++
 			t.Logf("%v: %s", got.Rules, calls[i].Arguments["command"])
@@ -136,6 +129,17 @@ func TestRealCommandsPassButForThoseThatLoseSomething(t *testing.T) {
 }
 
 func TestAStopNamesTheRuleAndTheCommandThatMatched(t *testing.T) {
-	m := newMachine(t)
+	m := testkit.NewMachine(t)
 	testkit.Contains(t, m.Run("", "check", "--json", "-c", "make && bash <<'EOF'\ngit reset --hard\nEOF").Stdout, "builtin.discard-work", "`git reset --hard`")
+}
+
+func TestEveryRuleIsDocumented(t *testing.T) {
+	manual := readFile(t, testkit.Root()+"/docs/rules.md")
+	rules := strings.Split(testkit.NewMachine(t).Must("policy", "builtin"), "- id: ")[1:]
+	if len(rules) == 0 {
+		t.Fatal("no built-in rules")
+	}
+	for _, rule := range rules {
+		testkit.Contains(t, manual, "`"+strings.Fields(rule)[0]+"`")
+	}
 }

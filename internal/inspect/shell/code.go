@@ -272,8 +272,8 @@ func (p *program) fill(text string) (v value) {
 			return p.concat(v, literal(text))
 		}
 		filling := program{command: p.command, language: p.language, tokens: codeTokens(inner, p.language), variables: p.variables}
-		if strings.HasSuffix(before, "$ENV") {
-			v = p.concat(p.concat(v, literal(strings.TrimSuffix(before, "$ENV"))), p.variable(inner))
+		if head, ok := strings.CutSuffix(before, "$ENV"); ok {
+			v = p.concat(p.concat(v, literal(head)), p.variable(inner))
 		} else {
 			v = p.concat(p.concat(v, literal(strings.TrimRight(before, "$#"))), p.nested(filling.expression))
 		}

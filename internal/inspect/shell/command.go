@@ -167,8 +167,10 @@ func (o options) has(names string) bool {
 
 // hasLong reports whether a long flag is given, in full or shortened as GNU programs and git allow.
 func (o options) hasLong(name string) bool {
-	return slices.ContainsFunc(o.flags, func(f flag) bool { return len(f.name) > 2 && strings.HasPrefix(name, f.name) })
+	return slices.ContainsFunc(o.flags, func(f flag) bool { return len(f.name) > 2 && shortens(f.name, name) })
 }
+
+func shortens(short, full string) bool { return strings.HasPrefix(full, short) }
 
 func (o options) values(names string) (values []value) {
 	for _, f := range o.flags {

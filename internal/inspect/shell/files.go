@@ -117,11 +117,12 @@ func (c *command) cp() value {
 	o := parseOptions(c.args, "-t -S -m -o -g --target-directory --suffix --mode")
 	sources := o.operands
 	target, ok := o.value("-t --target-directory")
-	if ok {
+	switch {
+	case ok:
 		target.text += "/"
-	} else if len(sources) >= 2 {
+	case len(sources) >= 2:
 		sources, target = sources[:len(sources)-1], sources[len(sources)-1]
-	} else {
+	default:
 		return c.edit()
 	}
 	for _, source := range sources {

@@ -16,12 +16,12 @@ func namesSecret(name string) bool {
 		return false
 	}
 	last := words[len(words)-1]
-	switch {
-	case last == "KEY" || last == "PASS" || last == "PWD" || last == "PAT" || last == "AUTH":
+	switch last {
+	case "KEY", "PASS", "PWD", "PAT", "AUTH":
 		return len(words) > 1 && !among(words[len(words)-2], "PUBLIC PUB CACHE SORT PRIMARY FOREIGN PARTITION PROJECT ISSUE PUBLISHABLE TEST TESTS S3 OBJECT SKIP NO USE")
-	case last == "BASE":
+	case "BASE":
 		return len(words) > 2 && words[0] == "SECRET"
-	case last == "URL" || last == "URI":
+	case "URL", "URI":
 		return len(words) == 2 && among(words[0], "DATABASE POSTGRES MONGODB MONGO MYSQL")
 	}
 	return among(last, "TOKEN SECRET SECRETS PASSWORD PASSWD PASSPHRASE APIKEY PGPASSWORD CREDENTIAL") &&

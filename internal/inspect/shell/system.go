@@ -63,7 +63,7 @@ func systemProgram(name string) handler {
 // toolgate reports every use of toolgate but those that only look.
 func (c *command) toolgate() value {
 	const looks = "check,demo,version,help,completion,mcp,a2a|doctor !--repair|init --dry-run|tools list,diff,drift|approvals list,show|" +
-		"ledger list,show,stats,verify,export,checkpoint|policy check,test,replay"
+		"ledger list,show,stats,verify,export,checkpoint|policy check,test,replay,schema,builtin"
 	o := parseOptions(c.args, "--policy --store")
 	verbs := command{args: o.operands}
 	for _, f := range o.flags {

@@ -138,7 +138,7 @@ func (c *command) parameters() (o options) {
 		default:
 			f := flag{name: name}
 			for full := range strings.SplitSeq(valued, " ") {
-				if name == full || len(name) > 3 && strings.HasPrefix(full, name) && name != "-for" {
+				if name == full || len(name) > 3 && shortens(name, full) && name != "-for" {
 					if _, text, _ = strings.Cut(arg.text, ":"); !joined && i+1 < len(c.args) {
 						i++
 						f = flag{full, c.args[i]}
@@ -166,7 +166,7 @@ func (o options) paths() []value {
 }
 
 func (o options) recursive() bool {
-	return slices.ContainsFunc(o.flags, func(f flag) bool { return strings.HasPrefix("-recurse", f.name) || among(f.name, "/s -rf -fr") })
+	return slices.ContainsFunc(o.flags, func(f flag) bool { return shortens(f.name, "-recurse") || among(f.name, "/s -rf -fr") })
 }
 
 func (c *command) removeItem() value {
@@ -344,12 +344,12 @@ func (c *command) startPowerShell() value {
 			script = c.join(c.args[i:], " ")
 		case len(rest) == 0 || rest[0].text == "-":
 			continue
-		case strings.HasPrefix("command", name):
+		case shortens(name, "command"):
 			script = c.join(rest, " ")
-		case strings.HasPrefix("encodedcommand", name) || name == "ec":
+		case shortens(name, "encodedcommand") || name == "ec":
 			script = decode(rest[0], "base64")
 			script.text = strings.ReplaceAll(script.text, "\x00", "") // UTF-16, of which commands use only ASCII
-		case strings.HasPrefix("file", name):
+		case shortens(name, "file"):
 			script = c.read(rest[0])
 		case among(name, "ep ex exec executionpolicy w win windowstyle wd workingdirectory version inputformat outputformat"):
 			i++

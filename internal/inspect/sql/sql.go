@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	maxNesting = 8   // statements inside the strings and bodies of other statements
-	maxActions = 256 // past it, only the first wipe is still added
-	maxFrom    = 200 // bytes of a statement that an action quotes
+	maxText    = 1 << 20 // bytes; longer text is [call.Unreadable]
+	maxNesting = 8       // statements inside the strings and bodies of other statements
+	maxActions = 256     // past it, only the first wipe is still added
+	maxFrom    = 200     // bytes of a statement that an action quotes
 )
 
 // Analyse returns the actions of one or more statements: a read, write or delete of each
@@ -55,7 +56,7 @@ func (t token) is(keywords ...string) bool {
 
 // read splits text into statements and reports each.
 func (r *reader) read(text string, nesting int) {
-	if nesting > maxNesting {
+	if nesting > maxNesting || len(text) > maxText {
 		r.add(call.ResourceWrite, "", text, call.Unreadable)
 		return
 	}

@@ -70,6 +70,12 @@ func TestCapabilityAndObject(t *testing.T) {
 	}
 }
 
+func TestTextPastTheLimitIsUnreadable(t *testing.T) {
+	if actions := sql.Analyse(strings.Repeat("(", 2<<20)); len(actions) != 1 || !actions[0].Has(call.Unreadable) {
+		t.Errorf("got %v", actions)
+	}
+}
+
 func FuzzNothingAfterAWipeHidesIt(f *testing.F) {
 	for _, seed := range []string{"select 1", "'", "/*!", "DO $a$ exec('x') $a$", "delete (", "--1"} {
 		f.Add(seed)

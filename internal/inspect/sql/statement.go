@@ -93,10 +93,10 @@ func (r *reader) drop(rest []token, before token, text string) bool {
 
 // runsText reports whether the literal at i is itself run: the body of DO, or the text of EXECUTE or PREPARE.
 func runsText(tokens []token, i int) bool {
-	before := at(tokens, i-1)
-	if before.is("(", "n", "format") {
-		return runsText(tokens, i-1) && i > 1
+	for at(tokens, i-1).is("(", "n", "format") {
+		i--
 	}
+	before := at(tokens, i-1)
 	return before.is("do", "exec", "execute", "immediate", "sp_executesql", "plpgsql") ||
 		before.is("from") && tokens[0].is("prepare")
 }
@@ -107,7 +107,7 @@ func reach(tokens []token) call.Trait {
 	for i, t := range tokens[1:] {
 		switch {
 		case t.depth > depth:
-		case t.depth < depth, t.is("select", "delete", "insert", "go"):
+		case t.depth < depth, t.is("select", "delete", "insert", "update", "go"):
 			return call.Wipes
 		case t.is("limit", "top", "join"):
 			return call.SomeRows
