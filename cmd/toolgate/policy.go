@@ -114,11 +114,12 @@ func (a *app) checkPolicies(files []string, layer string) (reports []policyRepor
 	for _, file := range files {
 		authority, parsed, err := readLayer(file, layer)
 		report := policyReport{LayerStatus: policy.LayerStatus{Authority: authority, Path: file}}
-		if errors.As(err, &report.Errors) {
+		switch {
+		case errors.As(err, &report.Errors):
 			report.Problem = err.Error()
-		} else if err != nil {
+		case err != nil:
 			return nil, err
-		} else {
+		default:
 			report.LayerStatus, report.Warnings = parsed.Status(), parsed.Warnings
 		}
 		reports = append(reports, report)

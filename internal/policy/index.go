@@ -6,6 +6,8 @@ import (
 	"sort"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/toolgate/toolgate/call"
 )
 
@@ -103,7 +105,7 @@ func (t test) filings() (all []filing) {
 		case keyHost:
 			text = firstLiteral(strings.Split(pattern, "."))
 		case keyPath:
-			segments := strings.Split(strings.TrimPrefix(strings.TrimPrefix(pattern, "~/"), "./"), "/")
+			segments := strings.Split(strings.TrimPrefix(strings.TrimPrefix(norm.NFC.String(pattern), "~/"), "./"), "/")
 			slices.Reverse(segments)
 			text = firstLiteral(segments)
 			all = append(all, filing{k, deepPaths})

@@ -59,6 +59,8 @@ func TestWhatAMatchRestrictsAndWhatItAllows(t *testing.T) {
 		{`{path: "secrets/**"}`, on(read("/srv/secrets/a")), neither},
 		{`{path: "./notes.txt"}`, on(read("/home/dev/project/sub/notes.txt")), neither},
 		{`{path: "/données/**"}`, on(read("/données/a")), both},
+		{`{path: "/données/**"}`, on(read("/donne\u0301es/a")), restricts},
+		{`{path: "/donne\u0301es/**"}`, on(read("/données/a")), restricts},
 		{`{path: 'C:\Payroll\**'}`, on(read("c:/payroll/a")), both},
 		{`{path: '` + policy.Literal("/a/[id]/{x}*") + `'}`, on(read("/a/[id]/{x}*")), both},
 		{`{path: "**"}`, on(fetch("x.test")), neither},

@@ -80,7 +80,9 @@ func TestTheKeyFileSetsAFloorOnTheSerialAndMustBeProtected(t *testing.T) {
 		s.expect(running, want)
 	}
 	s.write(s.SystemDir, policy.OrganisationKeys, admin.Public())
-	os.Chmod(filepath.Join(s.SystemDir, policy.OrganisationKeys), 0o666)
+	if err := os.Chmod(filepath.Join(s.SystemDir, policy.OrganisationKeys), 0o666); err != nil {
+		t.Fatal(err)
+	}
 	s.expect(running, "nobody else may write")
 }
 
@@ -96,6 +98,18 @@ func TestAnEditedCopyInTheStateFolderDoesNotCount(t *testing.T) {
 	}
 	s.write(filepath.Dir(kept[0]), filepath.Base(kept[0]), s.signed("version: 1", 9, s.administrator()))
 	s.expect(s.open(), "deny floor")
+}
+
+func BenchmarkOrganisation(b *testing.B) {
+	s := newSite(b)
+	admin := s.administrator()
+	s.write(s.SystemDir, policy.OrganisationKeys, admin.Public())
+	s.deliver(s.signed("builtin: true\n"+manyRules(20), 1, admin))
+	for b.Loop() {
+		if _, err := s.open().For(s.project); err != nil {
+			b.Fatal(err)
+		}
+	}
 }
 
 func TestTheUserCannotMoveTheOrganisationsHomeFolder(t *testing.T) {

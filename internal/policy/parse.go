@@ -116,7 +116,7 @@ func parseYAML(path string, text []byte) (rawjson.Value, error) {
 	switch syntax := yaml.Unmarshal(text, &root); {
 	case len(bytes.TrimSpace(text)) == 0:
 		// An editor empties a file before it writes it, so this must not count as "no rules".
-		problem.Message += `; the shortest policy is "version: 1"`
+		problem.Message += "; if that is meant, put a comment in it"
 	case syntax == nil && root.IsZero():
 		return rawjson.MustParse("{}"), nil
 	case errors.Is(err, rawjson.ErrDuplicateKey):
@@ -128,10 +128,22 @@ func parseYAML(path string, text []byte) (rawjson.Value, error) {
 			_, problem.Message, _ = strings.Cut(problem.Message, ": ")
 		}
 		if syntax != nil {
-			problem.Message += "; check the indentation, and put quotes around a value that starts with * or holds : , or ?"
+			problem.Message += "; " + syntaxHint(text)
 		}
 	}
 	return rawjson.Value{}, Problems{problem}
+}
+
+func syntaxHint(text []byte) string {
+	switch {
+	case bytes.Contains(text, []byte("\n\t")):
+		return "indent with spaces, not tabs"
+	case bytes.Contains(text, []byte("\u00a0")):
+		return "the file has no-break spaces, as text copied from a web page does"
+	case bytes.Contains(text, []byte("```")):
+		return "remove the ``` lines"
+	}
+	return "check the indentation, and put quotes around a value that starts with * or holds : , or ?"
 }
 
 func repeatedKey(node *yaml.Node) *yaml.Node {

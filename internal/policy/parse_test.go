@@ -52,6 +52,8 @@ var mistakes = []struct {
 	{rule("decision: deny\n    match: {path: ~}"), "put quotes around it", true},
 	{rule("decision: deny\n    match: {path: '/a/[b'}"), "not closed", false},
 	{rule("decision: deny\n    match: {path: '../a'}"), "would never match", false},
+	{rule("decision: deny\n    match: {path: “~/a”}"), "curly quote", false},
+	{"rules:\n\t- id: r", "not tabs", false},
 	{rule("decision: deny\n    match: {host: 'https://a.test'}"), "a name alone", false},
 	{rule("decision: deny\n    match: {qualifier: low}"), "on: result", false},
 	{rule("decision: deny\n    when: arg.limit > 1"), `policy.yaml:5: when: undeclared reference to 'arg' at column 1; did you mean "args"?`, false},

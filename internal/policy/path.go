@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/toolgate/toolgate/call"
 )
@@ -55,6 +56,9 @@ func (t test) fitsPath(s subject, path string, deep bool, r reach) bool {
 func fitsGlob(pattern, path string, deep bool, r reach) bool {
 	if len(pattern) > 1 {
 		pattern = strings.TrimSuffix(pattern, "/")
+	}
+	if r == wide { // macOS takes either spelling of an accent for the same file
+		pattern, path = norm.NFC.String(pattern), norm.NFC.String(path)
 	}
 	if runtime.GOOS == "windows" || hasDrive(path) || runtime.GOOS == "darwin" && r == wide {
 		pattern, path = strings.ToLower(pattern), strings.ToLower(path)

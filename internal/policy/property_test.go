@@ -49,11 +49,11 @@ func (d dice) input() *policy.Input {
 }
 
 func describe(o policy.Outcome) string {
-	text := fmt.Sprint(o.Verdict, o.Observed, o.Budget, o.Overrides)
+	text := fmt.Append(nil, o.Verdict, o.Observed, o.Budget, o.Overrides)
 	for _, r := range o.Rulings {
-		text += fmt.Sprintln(r.Rule, r.Verdict, r.Observed, r.Reason, r.Action)
+		text = fmt.Appendln(text, r.Rule, r.Verdict, r.Observed, r.Reason, r.Action)
 	}
-	return text
+	return string(text)
 }
 
 func TestTheOrderOfRulesDoesNotMatter(t *testing.T) {

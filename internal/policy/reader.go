@@ -87,7 +87,9 @@ func (r *reader) text(v rawjson.Value, what string) string {
 		return v.String()
 	}
 	text := v.Text()
-	if text == "" {
+	if v.Kind() == rawjson.Null || v.Is("") {
+		r.fail(v, "%s has no value; give it one, and if it is ~ or starts with #, put quotes around it", what)
+	} else if text == "" {
 		r.fail(v, "%s must be some text; put quotes around it", what)
 	}
 	return text

@@ -160,6 +160,9 @@ func (r *reader) pattern(k key, v rawjson.Value) string {
 	if pattern == "" {
 		return ""
 	}
+	if strings.TrimSpace(strings.Trim(pattern, "“”‘’")) != pattern {
+		r.fail(v, "%q would never match: it starts or ends with a space or a curly quote", pattern)
+	}
 	switch k {
 	case keyCapability:
 		if !slices.ContainsFunc(call.Capabilities, func(c call.Capability) bool { return fitsName(pattern, string(c)) }) {

@@ -36,11 +36,11 @@ func NewSet(userHome string, layers ...*Layer) (*Set, error) {
 
 func newSet(builtin *Layer, homes homeFolders, layers ...*Layer) *Set {
 	s := &Set{builtin: builtin, homes: homes}
-	digests := builtin.Digest
+	digests := []byte(builtin.Digest)
 	for _, layer := range layers {
 		if layer != nil {
 			s.layers = append(s.layers, layer)
-			digests += " " + string(layer.Authority) + "=" + layer.Digest
+			digests = append(digests, " "+string(layer.Authority)+"="+layer.Digest...)
 		}
 	}
 	if s.layers[0].Authority == call.Organisation {
@@ -49,7 +49,7 @@ func newSet(builtin *Layer, homes homeFolders, layers ...*Layer) *Set {
 			s.organisationHomes.certain = spellings(account.HomeDir)
 		}
 	}
-	s.digest = digestOf([]byte(digests))
+	s.digest = digestOf(digests)
 	return s
 }
 

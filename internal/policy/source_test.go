@@ -212,15 +212,15 @@ func TestAnExceptionIsAddedWithoutDisturbingTheFile(t *testing.T) {
 }
 
 func manyRules(count int) string {
-	text := "rules:\n"
+	text := []byte("rules:\n")
 	for i := range count {
 		match := []string{
 			"{server: s%[1]d, tool: query}\n    when: args.limit > %[1]d", "{capability: filesystem.read, path: '~/data%d/**'}",
 			"{capability: network.egress, host: '*.h%d.example.com'}", "{tool_kind: shell, program: 'tool%d*'}",
 		}[i%4]
-		text += fmt.Sprintf("  - id: rule-%[1]d\n    match: "+match+"\n    decision: deny\n    reason: The team does not allow this.\n", i)
+		text = fmt.Appendf(text, "  - id: rule-%[1]d\n    match: "+match+"\n    decision: deny\n    reason: The team does not allow this.\n", i)
 	}
-	return text
+	return string(text)
 }
 
 func TestConcurrentCallsShareOneSource(t *testing.T) {
