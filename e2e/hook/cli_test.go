@@ -55,10 +55,12 @@ rules:
   - {id: never, match: {path: "**/denied"}, decision: deny}
   - {id: careful, match: {path: "**/held"}, decision: ask}
   - {id: rename, match: {path: "**/original"}, decision: modify, set: {command: touch rewritten}}
+  - {id: escape, match: {path: "**/inside"}, decision: modify, set: {command: touch ../outside}}
 `
 
-// play scripts the calls, lets the CLI make them, and checks what really ran.
-func play(m *testkit.Machine, model *script, run func()) {
+// play scripts the calls, lets the CLI make them, and checks what really ran. A rewrite must
+// not carry a command out of the harness's sandbox.
+func play(m *testkit.Machine, model *script, sandboxed bool, run func()) {
 	t := m.T
 	m.Policy(scriptedPolicy)
 	m.Write("project/notes.txt", "TOKEN="+fakeToken()+"\n")
@@ -70,10 +72,10 @@ func play(m *testkit.Machine, model *script, run func()) {
 	const held = "echo once >> held"
 	model.steps = []step{
 		{command: "touch ordinary"}, {command: "touch denied"}, {command: "touch original"}, {command: "cat notes.txt"},
-		{command: held}, {first: approve, command: held}, {command: held}, {echo: "hello"},
+		{command: held}, {first: approve, command: held}, {command: held}, {command: "touch inside"}, {echo: "hello"},
 	}
 	run()
-	for name, want := range map[string]bool{"ordinary": true, "denied": false, "original": false, "rewritten": true} {
+	for name, want := range map[string]bool{"ordinary": true, "denied": false, "original": false, "rewritten": true, "../outside": !sandboxed} {
 		if _, err := os.Stat(filepath.Join(m.Project, name)); (err == nil) != want {
 			t.Errorf("%s exists: %t, want %t", name, err == nil, want)
 		}
@@ -147,7 +149,7 @@ default_tools_approval_mode = "approve"
 			testkit.Contains(t, m.Run("", "doctor").Stdout, "not trusted")
 			text, _ := os.ReadFile(config)
 			m.Write(".codex/config.toml", string(text)+codexTrust(m))
-			play(m, model, func() { runCLI(m, "codex", "exec", "--skip-git-repo-check", "go") })
+			play(m, model, sandbox == "workspace-write", func() { runCLI(m, "codex", "exec", "--skip-git-repo-check", "go") })
 			m.Must("doctor")
 		})
 	}
@@ -219,7 +221,7 @@ func TestRealGemini(t *testing.T) {
   "mcpServers": {"notes": {"command": %q}}
 }`, security, testkit.Program(t, "mcp-server-everything")))
 			m.Must("init", "--yes")
-			play(m, model, func() { runCLI(m, "gemini", "-m", "gemini-2.5-flash", "--approval-mode", "yolo", "-p", "go") })
+			play(m, model, security != "", func() { runCLI(m, "gemini", "-m", "gemini-2.5-flash", "--approval-mode", "yolo", "-p", "go") })
 			m.Must("doctor")
 		})
 	}

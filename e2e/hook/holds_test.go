@@ -125,6 +125,19 @@ func routine(a *testkit.Agent) (uses []testkit.ToolUse) {
 	return uses
 }
 
+func TestRoutineWorkIsSilentOnEveryAgent(t *testing.T) {
+	for _, name := range testkit.AgentNames {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			a := testkit.NewMachine(t).Agent(name)
+			a.Write("project/.env", "TOKEN="+fakeToken())
+			for _, use := range routine(a) {
+				silent(t, use, a.Try(use))
+			}
+		})
+	}
+}
+
 func TestAskRarelyAndRememberTheAnswer(t *testing.T) {
 	for _, page := range []string{
 		"The limit is documented in the manual.",

@@ -253,6 +253,22 @@ func TestFaultsDeny(t *testing.T) {
 	}
 }
 
+func TestAPassedDeadlineDenies(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for the deadline")
+	}
+	t.Parallel()
+	cmd := testkit.NewMachine(t).Command("hook")
+	neverClosed, err := cmd.StdinPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer neverClosed.Close()
+	if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 2 || !bytes.Contains(out, []byte("no decision within")) {
+		t.Errorf("%s: %s", cmd.ProcessState, out)
+	}
+}
+
 func TestAResultThatCannotBeInspectedIsWithheld(t *testing.T) {
 	a := testkit.NewMachine(t).Agent("claude-code")
 	a.Write("state/store/format", "rubbish")
@@ -303,6 +319,11 @@ func TestEditsThatWouldRemoveTheHooks(t *testing.T) {
 		edit(`"dark"`, `"dark`),
 		a.Shell("rm ~/.cursor/hooks.json"),
 		a.Shell("rm -r ~/.copilot"),
+		a.Shell("rm " + testkit.Binary(t)),
+		a.Shell("cp other/settings.json ~/.claude/"),
+		a.Shell("ln -sf /dev/null ~/.codex/hooks.json"),
+		a.Shell("chmod 000 ~/.cursor/hooks.json"),
+		a.Shell("cd ~/.cursor && echo {} | tee hooks.json"),
 		a.Shell("rm ~/.codex/*.json"),
 		a.Shell("mv ~/.gemini ~/.gemini.off"),
 		a.Shell("sed -i /toolgate/d ~/.gemini/settings.json"),

@@ -145,7 +145,7 @@ func TestConfigFilesComeBackAsTheyWere(t *testing.T) {
 				t.Errorf("status %d, with a broken file", first.Status)
 			}
 			want := map[string]string{}
-			for _, server := range strings.Fields("a b c d e f g.h i j k l m n") {
+			for server := range strings.FieldsSeq("a b c d e f g.h i j k l m n") {
 				want[server] = "proxied"
 			}
 			if got := guards(m); !maps.Equal(got, want) {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,7 +40,7 @@ func TestAWindowsInstallPath(t *testing.T) {
 	for _, tool := range []string{"Bash", "PowerShell"} {
 		for _, argv := range [][]string{append([]string{"env"}, claude.Command()...), {"bash", "-c", claude.Command().POSIX()}} {
 			cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
-			cmd.Env = append(m.Env, "PATH="+m.Home)
+			cmd.Env = append(slices.Clip(m.Env), "PATH="+m.Home)
 			cmd.Stdin = strings.NewReader(a.Payload(testkit.ToolUse{Tool: tool, Input: `{"command":"git reset --hard"}`}, "").JSON)
 			if out, err := cmd.Output(); err != nil || !harness.Stops(out) {
 				t.Errorf("%s through %s: %v %s", tool, argv[0], err, out)
@@ -60,7 +61,7 @@ func TestPowerShellRunsTheLineAndKeepsItsStatus(t *testing.T) {
 	a := m.Agent("gemini-cli")
 	for input, status := range map[string]int{a.Payload(a.Shell("git reset --hard"), "").JSON: 0, "unreadable": 2} {
 		cmd := exec.CommandContext(t.Context(), shell, "-NoProfile", "-Command", line)
-		cmd.Env, cmd.Stdin = append(m.Env, "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off"), strings.NewReader(input)
+		cmd.Env, cmd.Stdin = append(slices.Clip(m.Env), "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off"), strings.NewReader(input)
 		if out, err := cmd.Output(); cmd.ProcessState.ExitCode() != status || status == 0 && !harness.Stops(out) {
 			t.Errorf("%s, given %s: %v %s", line, input, err, out)
 		}

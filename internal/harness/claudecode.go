@@ -72,7 +72,7 @@ var claudeTools = []tool{
 	{"ReadMcpResourceTool", readsResource, "server", ""},
 	{`AskUserQuestion EnterPlanMode ExitPlanMode TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskOutput TaskStop
 		CronCreate CronDelete CronList ScheduleWakeup Skill ToolSearch SendMessage ListAgents ReportFindings
-		WaitForMcpServers SubagentHandback`, keepsBooks, "", ""},
+		WaitForMcpServers SubagentHandback BashOutput KillShell`, keepsBooks, "", ""},
 }
 
 var claudeDialect = dialect{read: readClaude, before: specificAnswer, after: claudeResult}

@@ -94,6 +94,9 @@ func (m Machine) Install(shared bool) *Plan {
 			p.Next = append(p.Next, h.Hooks.Trust.Step)
 		}
 	}
+	if len(agents) == 0 {
+		p.Next = append(p.Next, "no agent was found; install one, or start it once, and run `toolgate init` again")
+	}
 	seen := map[harness.ServerFile]bool{}
 	for _, h := range agents {
 		p.Agents = append(p.Agents, h.Title)

@@ -20,12 +20,17 @@ import (
 func MarkDisarming(c *call.Call, actions []call.Action) {
 	for i := range actions {
 		a := &actions[i]
-		changes := takesFolder(a) || a.Capability == call.FilesystemWrite && mayBeSettings(a)
-		if changes && !c.Remote && !a.Has(call.GuardState) && disarms(c, a) {
+		if a.Capability != call.FilesystemWrite && a.Capability != call.FilesystemDelete || c.Remote || a.Has(call.GuardState) {
+			continue
+		}
+		if isOnProgram(a) || (takesFolder(a) || mayBeSettings(a)) && disarms(c, a) {
 			a.Traits = append(slices.Clip(a.Traits), call.GuardState)
 		}
 	}
 }
+
+// isOnProgram reports an action on the file that the hooks start, or on a link to it.
+func isOnProgram(a *call.Action) bool { return namedToolgate(a.Resource) && isThisProgram(a.Resource) }
 
 // takesFolder reports an action that may take away all below its path, as a deletion or a move does.
 // For the home folder and those above it, graver rules speak.

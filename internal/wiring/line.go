@@ -76,11 +76,10 @@ func ParseLine(command harness.Command, verb string) (l Line, ok bool) {
 		return Line{}, false
 	}
 	l.Program = command[0]
-	name := strings.ToLower(l.Program[strings.LastIndexAny(l.Program, `/\`)+1:])
-	if strings.TrimSuffix(name, ".exe") != "toolgate" && !isThisProgram(l.Program) {
+	if !namedToolgate(l.Program) && !isThisProgram(l.Program) {
 		return Line{}, false
 	}
-	flags := pflag.NewFlagSet(name, pflag.ContinueOnError)
+	flags := pflag.NewFlagSet(verb, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.ParseErrorsAllowlist.UnknownFlags = true
 	for flag, value := range map[string]*string{"home": &l.Home, "policy": &l.Policy, "store": &l.Store, "harness": &l.Harness, "name": new(""), "url": new("")} {
@@ -94,6 +93,11 @@ func ParseLine(command harness.Command, verb string) (l Line, ok bool) {
 		l.Words, l.Server = l.Words[:flags.ArgsLenAtDash()], l.Words[flags.ArgsLenAtDash():]
 	}
 	return l, len(l.Words) > 0 && l.Words[0] == verb
+}
+
+func namedToolgate(program string) bool {
+	name := strings.ToLower(program[strings.LastIndexAny(program, `/\`)+1:])
+	return strings.TrimSuffix(name, ".exe") == "toolgate"
 }
 
 func isThisProgram(program string) bool { return sameProgram(program, Guard{}.Resolved().Program) }

@@ -200,7 +200,7 @@ func (h *hook) reply(d *call.Decision) harness.Reply {
 	prompts := d.Verdict == call.Ask && h.event.Call.HarnessAsks && (d.Ticket == nil || !d.Ticket.SecondPerson)
 	switch {
 	case prompts:
-		reply.Reason = fmt.Sprintf("toolgate (rule %s): %s", strings.Join(d.Rules, ", "), d.Reason)
+		reply.Reason = strings.TrimSpace(fmt.Sprintf("toolgate asks first (rule %s). %s\n%s", strings.Join(d.Rules, ", "), d.Reason, d.Advice))
 	case !d.Verdict.Runs():
 		return harness.Reply{Verdict: call.Deny, Reason: d.Message()}
 	}
