@@ -75,6 +75,7 @@ func (c *command) gitCommand(verb string, args []value) value {
 	case "status":
 		return c.listing([]value{literal(".")}, some)
 	case "add", "hash-object":
+		c.args = parseOptions(args, "").operands
 		c.other()
 	case "remote":
 		if o := parseOptions(args, "-t -m"); among(o.operand(0), "add set-url") {
@@ -238,7 +239,7 @@ func (c *command) gitCheckout(verb string, o options) bool {
 	}
 	switch {
 	case len(o.operands) == 0, o.has("--ours --theirs --detach -t --track"):
-		return o.has("--pathspec-from-file")
+		return o.has("--pathspec-from-file") || o.operand(0) == "."
 	case verb == "checkout" && (o.dashes >= 0 && o.dashes < len(o.operands) || len(o.operands) > 1 || c.namesFiles(o.operand(0))):
 		return true
 	}
