@@ -90,7 +90,11 @@ func shortName(name string) string {
 	return prefix(name, maxName-32) + "…" + hex.EncodeToString(sum[:8])
 }
 
+// prefix returns at most n bytes, and only whole characters.
 func prefix[T string | []byte](text T, n int) T {
+	if len(text) <= n {
+		return text
+	}
 	for n > 0 && !utf8.RuneStart(text[n]) {
 		n--
 	}
@@ -107,11 +111,13 @@ func (d *draft) prose(key, value string) {
 
 // bounded masks before it cuts, since half a secret would not be recognised.
 func (d *draft) bounded(key, text string) string {
-	if text = d.mask(text); len(text) > maxValue {
-		d.noteCut(key)
-		return prefix(text, maxValue) + "…"
+	const longestSecret = 32 << 10
+	masked := d.mask(prefix(text, maxValue+longestSecret))
+	if len(masked) <= maxValue && len(text) <= maxValue+longestSecret {
+		return masked
 	}
-	return text
+	d.noteCut(key)
+	return prefix(masked, maxValue) + "…"
 }
 
 func (d *draft) noteCut(key string) {

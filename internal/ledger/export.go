@@ -36,7 +36,7 @@ func (l *Ledger) Export(ctx context.Context, w io.Writer) error {
 	out, progress := bufio.NewWriterSize(w, 256<<10), l.progress("exporting", size(checkpoint.Streams))
 	for len(sources) > 0 {
 		first := sources[0]
-		out.Write(bytes.TrimRight(first.text, " "))
+		_, _ = out.Write(bytes.TrimRight(first.text, " ")) // a failure shows in the next write too
 		if err := out.WriteByte('\n'); err != nil {
 			return err
 		}

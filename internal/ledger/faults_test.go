@@ -74,15 +74,15 @@ func (r *rig) endlessWriter(first int) (process *os.Process, stop func() []strin
 	cmd := r.writer(1<<30, "")
 	out := bufio.NewReader(must(cmd.StdoutPipe()))
 	r.ok(cmd.Start())
-	var ids string
+	var ids strings.Builder
 	for range first {
-		ids += must(out.ReadString('\n'))
+		ids.WriteString(must(out.ReadString('\n')))
 	}
 	return cmd.Process, func() []string {
 		r.ok(cmd.Process.Kill())
-		ids += string(must(io.ReadAll(out)))
+		ids.Write(must(io.ReadAll(out)))
 		_ = cmd.Wait()
-		return strings.Fields(ids)
+		return strings.Fields(ids.String())
 	}
 }
 

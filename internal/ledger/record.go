@@ -42,8 +42,7 @@ func (l *Ledger) Decision(ctx context.Context, c *call.Call, decision *call.Deci
 	d.value("arguments", arguments, maxValue)
 	d.overrides(overridden, decision.Overrides)
 	d.circumstances(c)
-	secret := call.Found(decision.Findings, call.Secret)
-	list(d, "actions", decision.Actions, func(a *call.Action) { d.action(a, secret) })
+	list(d, "actions", decision.Actions, d.action)
 	d.grounds(&decision.Judgement)
 	d.sequel(decision)
 
@@ -205,9 +204,7 @@ func (d *draft) circumstances(c *call.Call) {
 	}
 }
 
-// action leaves out the words of a command that holds a secret: apart from the flag before it,
-// a password is not recognisable.
-func (d *draft) action(a *call.Action, secret bool) {
+func (d *draft) action(a *call.Action) {
 	d.raw("{")
 	d.name("capability", string(a.Capability))
 	d.prose("resource", a.Resource)
@@ -215,18 +212,13 @@ func (d *draft) action(a *call.Action, secret bool) {
 	d.prose("host", a.Host)
 	d.prose("program", a.Program)
 	names(d, "traits", a.Traits)
-	if !secret {
-		list(d, "args", a.Args, func(arg *string) { d.quote(d.bounded("args", *arg)) })
-		d.prose("from", a.From)
-	} else if len(a.Args) > 0 {
-		d.noteCut("args")
-	}
+	list(d, "args", a.Args, func(arg *string) { d.quote(d.bounded("args", *arg)) })
+	d.prose("from", a.From)
 	d.raw("}")
 }
 
 func (d *draft) grounds(j *call.Judgement) {
 	d.prose("reason", j.Reason)
-	secret := call.Found(j.Findings, call.Secret)
 	list(d, "rulings", j.Rulings, func(r *call.Ruling) {
 		d.raw("{")
 		d.name("rule", r.Rule)
@@ -236,7 +228,7 @@ func (d *draft) grounds(j *call.Judgement) {
 		d.prose("advice", r.Advice)
 		if r.Action != nil {
 			d.key("action")
-			d.action(r.Action, secret)
+			d.action(r.Action)
 		}
 		names(d, "approvers", r.Approvers)
 		if r.Observed {

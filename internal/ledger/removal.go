@@ -20,35 +20,51 @@ type Plan struct {
 }
 
 // PlanPrune plans to remove each stream's entries up to the first that is not older than before.
+// If ctx has a deadline it plans for as many as it finds in half the time, and leaves the rest.
 func (l *Ledger) PlanPrune(ctx context.Context, before time.Time) (*Plan, error) {
 	streams, err := l.Streams(ctx)
 	if err != nil {
 		return nil, err
 	}
+	search := ctx
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		search, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
 	plan, progress := &Plan{event: Event{Type: TypePrune}}, l.progress("finding old entries", 0)
-	cutoff := before.UTC().Format(timeLayout)
 	for _, s := range streams {
-		var line store.Line
-		last := store.NewChain(s.Name, s.Base)
-		for text, err := range l.store.Read(ctx, s.Name, s.Base.Seq+1) {
-			if err != nil {
-				return nil, err
-			} else if !line.Parse(text) {
-				continue
-			} else if string(timeOf(&line)) >= cutoff {
-				break
-			}
-			last.Follow(&line)
-			progress.step()
+		last, err := l.lastBefore(search, s, before, progress)
+		if err != nil && search.Err() == nil {
+			return nil, err
 		}
 		// Streams that were pruned earlier are named again, since that entry may now go too.
-		if last.Seq() > 0 && last.Seq() >= s.Base.Seq {
-			plan.Entries += last.Seq() - s.Base.Seq
-			plan.event.removed = append(plan.event.removed, Removal{Stream: s.Name, After: s.Base, Through: last.Head()})
+		if last.Seq > 0 {
+			plan.Entries += last.Seq - s.Base.Seq
+			plan.event.removed = append(plan.event.removed, Removal{Stream: s.Name, After: s.Base, Through: last})
 		}
 	}
 	plan.event.Summary = fmt.Sprintf("pruned %d entries from before %s", plan.Entries, before.UTC().Format(time.RFC3339))
-	return plan, nil
+	return plan, ctx.Err()
+}
+
+// lastBefore returns how far it came, also with an error.
+func (l *Ledger) lastBefore(ctx context.Context, s store.Stream, before time.Time, progress *progress) (store.Link, error) {
+	var line store.Line
+	last, cutoff := store.NewChain(s.Name, s.Base), before.UTC().Format(timeLayout)
+	for text, err := range l.store.Read(ctx, s.Name, s.Base.Seq+1) {
+		if err != nil {
+			return last.Head(), err
+		}
+		if !line.Parse(text) || line.Seq <= last.Seq() {
+			continue
+		} else if string(timeOf(&line)) >= cutoff || line.Seq > s.Head.Seq {
+			break
+		}
+		last.Follow(&line)
+		progress.step()
+	}
+	return last.Head(), nil
 }
 
 // A selection holds the sequence numbers of entries, by stream.

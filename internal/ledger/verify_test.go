@@ -37,7 +37,8 @@ func TestTamperingNamesTheFirstBadEntry(t *testing.T) {
 		"cut tail":  {func(l []string) []string { return slices.Delete(l, 7, 10) }, 8, "cut short"},
 		"emptied":   {func(l []string) []string { return l[10:] }, 1, "whole stream is missing"},
 		"erased": {func(l []string) []string {
-			l[4] = l[4][:strings.Index(l[4], `,"salt"`)] + "}\n"
+			head, _, _ := strings.Cut(l[4], `,"salt"`)
+			l[4] = head + "}\n"
 			return l
 		}, 5, "no redaction accounts"},
 	} {

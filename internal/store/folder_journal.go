@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A log is one file of lines "\nOFFSET SEQ EXPIRY BASE64.", which any process may append to.
@@ -168,7 +170,8 @@ func (log *openLog) append(seq uint64, value []byte, expires int64) error {
 				return ErrConflict
 			}
 		}
-		line := append(log.buffer[:0], '\n')
+		line := log.buffer[:0]
+		line = append(line, '\n')
 		for _, number := range []int64{log.size, int64(seq), expires} {
 			line = append(strconv.AppendInt(line, number, 10), ' ')
 		}
@@ -237,16 +240,20 @@ func (o *openLogs) closeAll() (err error) {
 	o.logs, o.syncDue = nil, false
 	o.mu.Unlock()
 	dirs := map[string]bool{}
+	var syncs errgroup.Group
+	syncs.SetLimit(16) // syncs that overlap share the file system's commits
 	for _, log := range logs {
 		log.mu.Lock()
 		log.retired = true
 		log.mu.Unlock()
 		if log.dirty {
 			dirs[filepath.Dir(log.file.Name())] = true
-			err = cmp.Or(err, log.file.Sync())
+			syncs.Go(func() error { return cmp.Or(log.file.Sync(), log.file.Close()) })
+		} else {
+			log.file.Close()
 		}
-		log.file.Close()
 	}
+	err = syncs.Wait()
 	for dir := range dirs {
 		err = cmp.Or(err, ignoreMissing(syncDir(dir)))
 	}

@@ -118,11 +118,12 @@ func (w *fileWriter) resume() error {
 	end, err := w.openSegment(last.segment)
 	if errors.Is(err, fs.ErrNotExist) {
 		firsts, failure := listSegments(w.dir)
-		if failure != nil {
+		switch {
+		case failure != nil:
 			return failure
-		} else if len(firsts) == 0 && last.Seq == 0 {
+		case len(firsts) == 0 && last.Seq == 0:
 			return w.startSegment()
-		} else if len(firsts) > 0 {
+		case len(firsts) > 0:
 			end, err = w.openSegment(firsts[len(firsts)-1])
 		}
 	}
