@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +11,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/toolgate/toolgate/call"
@@ -33,45 +37,81 @@ func newLedgerListCommand(a *app) *cobra.Command {
 		} else if f.Type == "any" {
 			f.Type = ""
 		}
-		return a.withLedger(cmd.Context(), toRead, func(l openLedger) error {
-			entries, err := l.List(cmd.Context(), *f)
-			if l.clear(); err != nil {
-				return err
-			}
-			if len(entries) > 0 && len(entries) == f.Limit {
-				defer notify("there may be more: add --after " + entries[len(entries)-1].ID + ", or --limit 0")
-			}
-			if a.json {
-				return printJSON(entries)
-			}
-			return printEntries(entries)
-		})
+		return a.withLedger(cmd.Context(), toRead, func(l openLedger) error { return a.listEntries(cmd.Context(), l, *f) })
 	}
 	return cmd
 }
 
-func printEntries(entries []*ledger.Entry) error {
-	if len(entries) == 0 {
-		fmt.Println("No entries match.")
-		return nil
+// listEntries prints as it reads, since there may be millions.
+func (a *app) listEntries(ctx context.Context, l openLedger, f ledger.Filter) (err error) {
+	out := bufio.NewWriter(os.Stdout)
+	var list entryList = entryTable{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
+	if a.json {
+		list = entryArray{jsontext.NewEncoder(out, jsontext.AllowInvalidUTF8(true), jsontext.WithIndent("  "))}
 	}
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "TIME\tID\tDECISION\tOUTCOME\tTOOL\tWHAT")
-	for _, e := range entries {
-		verdict := cmp.Or(string(e.Decision), e.Type)
-		if e.Observed != "" {
-			verdict += " (would " + string(e.Observed) + ")"
+	count, last := 0, ""
+	for e, err := range l.Newest(ctx, f) {
+		if l.clear(); err == nil {
+			err = list.add(count, e)
 		}
-		cells := []string{e.Time.Local().Format(time.DateTime), e.ID, verdict, string(e.Status), terminal.Cut(toolOf(e), 40), terminal.Cut(gist(e), 70)}
-		for i, cell := range cells {
-			cells[i] = terminal.Line(cell)
+		if err != nil {
+			return err
 		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
+		count, last = count+1, e.ID
 	}
-	table.Flush()
-	_, err := fmt.Print(text.String())
+	l.clear()
+	if err = cmp.Or(list.end(count), out.Flush()); count > 0 && count == f.Limit {
+		notify("there may be more: add --after " + last + ", or --limit 0")
+	}
 	return err
+}
+
+type entryList interface {
+	add(i int, e *ledger.Entry) error
+	end(count int) error
+}
+
+type entryArray struct{ *jsontext.Encoder }
+
+func (a entryArray) add(i int, e *ledger.Entry) error {
+	if i == 0 {
+		_ = a.WriteToken(jsontext.BeginArray) // only buffered
+	}
+	return json.MarshalEncode(a.Encoder, e, json.Deterministic(true))
+}
+
+func (a entryArray) end(count int) error {
+	if count == 0 {
+		return a.WriteValue(jsontext.Value("[]"))
+	}
+	return a.WriteToken(jsontext.EndArray)
+}
+
+type entryTable struct{ table *tabwriter.Writer }
+
+func (t entryTable) add(i int, e *ledger.Entry) error {
+	if i == 0 {
+		fmt.Fprintln(t.table, "TIME\tID\tDECISION\tOUTCOME\tTOOL\tWHAT")
+	}
+	verdict := cmp.Or(string(e.Decision), e.Type)
+	if e.Observed != "" {
+		verdict += " (would " + string(e.Observed) + ")"
+	}
+	cells := []string{e.Time.Local().Format(time.DateTime), e.ID, verdict, string(e.Status), terminal.Cut(toolOf(e), 40), terminal.Cut(gist(e), 70)}
+	for i, cell := range cells {
+		cells[i] = terminal.Line(cell)
+	}
+	if fmt.Fprintln(t.table, strings.Join(cells, "\t")); i%1000 == 999 {
+		return t.table.Flush()
+	}
+	return nil
+}
+
+func (t entryTable) end(count int) error {
+	if count == 0 {
+		fmt.Fprintln(t.table, "No entries match.")
+	}
+	return t.table.Flush()
 }
 
 func toolOf(e *ledger.Entry) string {

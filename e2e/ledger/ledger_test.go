@@ -128,6 +128,9 @@ func TestRedactAndPrune(t *testing.T) {
 }
 
 func TestLedgerSurvivesNormalUse(t *testing.T) {
+	if testing.Short() {
+		t.Skip("records 12,000 decisions")
+	}
 	const proxies, hooks, perHook, decisions = 4, 4, 20, 12_000
 	m := testkit.NewMachine(t)
 	m.Env = append(m.Env, "TOOLGATE_SEGMENT_BYTES=500000")

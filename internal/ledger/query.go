@@ -14,7 +14,7 @@ import (
 
 // List returns the entries that match, the newest first. Decisions come with their outcomes.
 func (l *Ledger) List(ctx context.Context, f Filter) (entries []*Entry, err error) {
-	for e, err := range l.search(ctx, f, newestFirst) {
+	for e, err := range l.Newest(ctx, f) {
 		if err != nil {
 			return nil, err
 		}
@@ -23,7 +23,12 @@ func (l *Ledger) List(ctx context.Context, f Filter) (entries []*Entry, err erro
 	return entries, nil
 }
 
-// All is [Ledger.List] for any number of entries, the oldest first.
+// Newest is [Ledger.List] for any number of entries.
+func (l *Ledger) Newest(ctx context.Context, f Filter) iter.Seq2[*Entry, error] {
+	return l.search(ctx, f, newestFirst)
+}
+
+// All is [Ledger.Newest] with the oldest first.
 func (l *Ledger) All(ctx context.Context, f Filter) iter.Seq2[*Entry, error] {
 	return l.search(ctx, f, oldestFirst)
 }

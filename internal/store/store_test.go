@@ -3,6 +3,7 @@ package store_test
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -333,4 +334,37 @@ func newerFormat(p place) {
 	p.fails(running.Put(p.Context(), "s", "k", nil, forever), store.ErrTooNew)
 	_, err = running.Take(p.Context())
 	p.fails(err, store.ErrTooNew)
+}
+
+func TestSilentDatabaseIsGivenUp(t *testing.T) {
+	p := place{T: t}
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	p.ok(err)
+	defer silent.Close()
+	_, err = store.Open(t.Context(), store.Options{URL: "postgres://toolgate@" + silent.Addr().String() + "/x?connect_timeout=1"})
+	p.fails(err, store.ErrUnreachable)
+}
+
+func TestTornLogLineIsVoid(t *testing.T) {
+	p := embedded(t)
+	s := p.open()
+	p.ok(s.AppendLog(t.Context(), "s", "k", 1, []byte("one"), forever))
+	paths, _ := filepath.Glob(filepath.Join(p.options.Home, "store/journal/s/*"))
+	text, _ := os.ReadFile(paths[0])
+	p.ok(os.WriteFile(paths[0], fmt.Appendf(text, "\n%d 2 9223372036854775807 dH", len(text)), 0o600))
+	p.ok(s.AppendLog(t.Context(), "s", "k", 2, []byte("two"), forever))
+	values, err := s.ReadLog(t.Context(), "s", "k", 1)
+	p.ok(err)
+	p.equal(fmt.Sprintf("%s", values), "[one two]")
+}
+
+func TestWritesFreeExpiredRecords(t *testing.T) {
+	p := embedded(t)
+	s := p.open()
+	for i := range 300 {
+		p.ok(s.Put(t.Context(), "s", fmt.Sprint(i), nil, time.Now().Add(-time.Second)))
+	}
+	if left, _ := os.ReadDir(filepath.Join(p.options.Home, "store/records/s")); len(left) > 200 {
+		t.Fatalf("%d are left", len(left))
+	}
 }
