@@ -289,3 +289,38 @@ func TestModernCancellationCrossesTransports(t *testing.T) {
 		r.wantOutcomes(c, "allow cancelled")
 	})
 }
+
+func TestARedirectWithinTheSiteIsFollowed(t *testing.T) {
+	r := newRig(t, pairing{"stdio", "http"}, getTool)
+	mux := http.NewServeMux()
+	mux.Handle("/mcp", http.RedirectHandler("/mcp/", http.StatusTemporaryRedirect))
+	mux.Handle("/mcp/", r.server)
+	r.target = []string{"--url", strings.Replace(testkit.Serve(t, mux), "//", "//me:word@", 1) + "/mcp"}
+	ran(t, r.start().Ready().Call("get_item", "{}"))
+	equal(t, r.server.Received("tools/call")[0].Header.Get("Authorization"), "Basic bWU6d29yZA==")
+}
+
+func TestAnOldServersEndpointMustBeItsOwn(t *testing.T) {
+	r := newRig(t, pairing{"stdio", "sse"})
+	elsewhere := testkit.Serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a message went to another site") }))
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /sse", func(w http.ResponseWriter, _ *http.Request) {
+		testkit.WriteStream(w, "event: endpoint\ndata: "+elsewhere+"\n\n")
+	})
+	r.target = []string{"--url", testkit.Serve(t, mux) + "/sse"}
+	stopped(t, r.start().Open("2024-11-05", "{}"), "HTTP 405")
+}
+
+func TestAModernProbeOfALegacyServerIsRelayed(t *testing.T) {
+	each(t, all, func(t *testing.T, r *rig) {
+		r.server.On("server/discover", func(q *testkit.MCPRequest) { q.Error(-32601, "method not found") })
+		c := r.start()
+		c.Header = http.Header{"Mcp-Protocol-Version": {modern}, "Mcp-Method": {"server/discover"}}
+		c.Send(`{"jsonrpc":"2.0","id":1,"method":"server/discover","params":{"_meta":{` + modernMeta + "}}}")
+		if refusal := stopped(t, c.Answer("1")); r.pairing.server != "sse" {
+			equal(t, refusal.Get("error").String(), `{"code":-32601,"message":"method not found"}`)
+		}
+		c.Header = nil
+		ran(t, c.Ready().Call("get_item", "{}"))
+	})
+}

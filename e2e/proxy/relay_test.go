@@ -2,6 +2,7 @@ package proxy_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -249,5 +250,23 @@ func TestBudgets(t *testing.T) {
 		ran(t, c.Call("append_line", "{}"))
 		stopped(t, c.Call("append_line", `{"line":"`+strings.Repeat("long ", 100)+`"}`), "budget of 200")
 		r.wantOutcomes(c, "allow "+string(call.TimedOut), "allow ok", "allow error")
+	})
+}
+
+func TestAReadDoesNotOvertakeTheWriteBeforeIt(t *testing.T) {
+	r := newRig(t, stdio, getTool, appendTool)
+	c := r.start().Ready()
+	var script []string
+	for n := range 40 {
+		script = append(script, callLine(fmt.Sprint(n), []string{"append_line", "get_item"}[n%2], "{}"))
+	}
+	// The order is given up behind a decision that is very slow, as one on a busy machine can be.
+	testkit.Eventually(t, "the calls to arrive in order", func() bool {
+		c.Send(strings.Join(script, "\n"))
+		for n := range script {
+			ran(t, c.Answer(fmt.Sprint(n)))
+		}
+		calls := r.server.Received("tools/call")
+		return slices.EqualFunc(calls[len(calls)-len(script):], script, func(q *testkit.MCPRequest, line string) bool { return q.Message.String() == line })
 	})
 }

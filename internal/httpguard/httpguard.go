@@ -30,10 +30,26 @@ func Wrap(next http.Handler, allowed Options) http.Handler {
 			http.Error(w, "toolgate: this Host is not one that the listener was told to answer to", http.StatusForbidden)
 		case !allowed.origin(r):
 			http.Error(w, "toolgate: pages from this Origin may not call the listener", http.StatusForbidden)
-		default:
+		case !containsFold(allowed.Origins, r.Header.Get("Origin")) || !permit(w, r):
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+// permit tells the browser that an allowed page may read the response, without cookies. It
+// reports whether the request was only the browser asking beforehand, which it then has answered.
+func permit(w http.ResponseWriter, r *http.Request) (answered bool) {
+	header, method := w.Header(), r.Header.Get("Access-Control-Request-Method")
+	header.Add("Vary", "Origin")
+	header.Set("Access-Control-Allow-Origin", r.Header.Get("Origin"))
+	header.Set("Access-Control-Expose-Headers", "*")
+	if r.Method != http.MethodOptions || method == "" {
+		return false
+	}
+	header.Set("Access-Control-Allow-Methods", method)
+	header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
+	w.WriteHeader(http.StatusNoContent)
+	return true
 }
 
 func (o Options) host(hostPort string) bool {

@@ -29,3 +29,12 @@ func TestHostAndOrigin(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAllowedPagePassesTheBrowsersCheck(t *testing.T) {
+	r, w := httptest.NewRequest(http.MethodOptions, "http://localhost/mcp", nil), httptest.NewRecorder()
+	r.Header = http.Header{"Origin": {"https://app.example"}, "Access-Control-Request-Method": {"POST"}, "Access-Control-Request-Headers": {"mcp-session-id"}}
+	httpguard.Wrap(http.NotFoundHandler(), httpguard.Options{Origins: []string{"https://app.example"}}).ServeHTTP(w, r)
+	if h := w.Header(); w.Code != http.StatusNoContent || h.Get("Access-Control-Allow-Origin") != "https://app.example" || h.Get("Access-Control-Allow-Headers") != "mcp-session-id" {
+		t.Errorf("got %d with %v", w.Code, h)
+	}
+}

@@ -62,8 +62,10 @@ func (s *session) waitForAnswer(ctx context.Context, r *request, d *call.Decisio
 		stop()
 	}
 	if open.Err() != nil {
-		s.take(r)
-		s.settle(ctx, d.Ticket.ID, call.Withdrawn)
+		// A client of the legacy era that only hung up has not cancelled, and may retry.
+		if onlyHungUp := s.take(r); !onlyHungUp || r.modern {
+			s.settle(ctx, d.Ticket.ID, call.Withdrawn)
+		}
 		return nil
 	}
 	if !again {

@@ -11,6 +11,8 @@ import (
 
 // judge decides a tool call, a resource read or a prompt, and forwards or answers it.
 func (s *session) judge(ctx context.Context, r *request) {
+	turn := s.takePlace()
+	defer turn.leave(ctx)
 	if f := s.describe(r); f != nil {
 		s.refuse(r, f.answer(r.id))
 		return
@@ -27,6 +29,7 @@ func (s *session) judge(ctx context.Context, r *request) {
 		d = earlier
 	}
 	if d.Verdict == call.Ask && d.Ticket != nil {
+		turn.leave(ctx)
 		if d = s.hold(ctx, r, d, edits); d == nil {
 			return
 		}
@@ -41,6 +44,7 @@ func (s *session) judge(ctx context.Context, r *request) {
 	if len(d.Overrides) > 0 {
 		edits = append(edits, r.rewrite(d.Arguments))
 	}
+	turn.await(ctx)
 	s.forward(ctx, r, edits...)
 }
 

@@ -27,6 +27,8 @@ type arrival struct {
 // fromServer takes one message. It keeps no reference to data.
 func (s *session) fromServer(ctx context.Context, data []byte, via arrival) {
 	s.heard.Add(1)
+	s.passing.Add(1)
+	defer s.passing.Add(-1)
 	m, f := parseMessage(data)
 	switch {
 	case f != nil:

@@ -193,6 +193,15 @@ func (w *lineWriter) flush() {
 	w.flushLocked()
 }
 
+// isIdle reports whether everything has been written.
+func (w *lineWriter) isIdle() bool {
+	if !w.mu.TryLock() {
+		return false
+	}
+	defer w.mu.Unlock()
+	return len(w.buffer) == 0
+}
+
 func (w *lineWriter) flushLocked() {
 	w.put(w.buffer)
 	if w.buffer = w.buffer[:0]; cap(w.buffer) > keptBuffer {

@@ -18,11 +18,13 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/httpguard"
+	"github.com/toolgate/toolgate/internal/inspect/secrets"
 	"github.com/toolgate/toolgate/internal/localhttp"
 	"github.com/toolgate/toolgate/internal/terminal"
 )
@@ -106,6 +108,13 @@ func (p *Proxy) connect(s *session) error {
 	return startChild(s)
 }
 
+// hidden stands for a secret in a notice or an error.
+const hidden = "[hidden]"
+
 func (p *Proxy) notice(format string, args ...any) {
-	fmt.Fprintf(p.Stderr, "toolgate: %s\n", terminal.Line(p.Name+": "+fmt.Sprintf(format, args...)))
+	text := fmt.Sprintf(format, args...)
+	for _, secret := range slices.Backward(secrets.Find([]byte(text))) {
+		text = text[:secret.Start] + hidden + text[secret.End:]
+	}
+	fmt.Fprintf(p.Stderr, "toolgate: %s\n", terminal.Line(p.Name+": "+text))
 }

@@ -126,7 +126,7 @@ func (l *remote) withoutCredentials(text string) string {
 	for _, values := range l.session.proxy.Header {
 		for word := range strings.FieldsSeq(strings.Join(values, " ")) {
 			if len(word) > len("Bearer") {
-				text = strings.ReplaceAll(text, word, "[hidden]")
+				text = strings.ReplaceAll(text, word, hidden)
 			}
 		}
 	}
@@ -260,7 +260,8 @@ func (l *remote) listenForStdio() {
 		st := &stream{link: l}
 		for wait := time.Duration(0); s.ctx.Err() == nil; wait = min(2*wait+time.Second, 30*time.Second) {
 			status := st.reconnect(context.Background(), s.ctx, wait)
-			if now, _ := l.state(); now != id || status != 0 && status != http.StatusOK && status < http.StatusInternalServerError {
+			isFinal := status > http.StatusOK && status < http.StatusInternalServerError && status != http.StatusConflict && status != http.StatusTooManyRequests
+			if now, _ := l.state(); now != id || isFinal {
 				return
 			}
 			if status == http.StatusOK {

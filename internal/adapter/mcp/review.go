@@ -51,6 +51,9 @@ func (s *session) reviewCall(ctx context.Context, r *request, m *message, result
 	if !review.Verdict.Runs() {
 		return r.withholding(review)
 	}
+	if r.method == methodReadResource {
+		edits = append(edits, s.limitCaching(m.result, len(review.Edits) > 0)...)
+	}
 	if m.result.Get("resultType").Is("input_required") {
 		edits = append(edits, s.wrapState(r, m.result)...)
 	}

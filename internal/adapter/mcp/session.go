@@ -112,8 +112,12 @@ type session struct {
 	// ctx ends with the session.
 	ctx    context.Context
 	cancel context.CancelFunc
-	// busy counts the goroutines that are finishing a message, and heard the server's messages.
-	busy, heard atomic.Int64
+	// busy counts the goroutines that are finishing a message, heard the server's messages, and
+	// passing those among them that are on their way to the client.
+	busy, heard, passing atomic.Int64
+	// These belong to the goroutine that reads a client on stdio.
+	keepsOrder bool
+	lastPlace  <-chan struct{}
 
 	mu      sync.Mutex
 	scene   call.Scene
@@ -272,10 +276,11 @@ func (r *request) progressToken() rawjson.Value { return r.params.Get("_meta", "
 // abandon closes a request that no longer needs an answer, and tells the server with the notice.
 // It calls first, once it is sure that nobody else will answer.
 func (s *session) abandon(ctx context.Context, r *request, notice *outbound, first func(forwarded bool)) {
+	mayAnswer := !r.modern || s.hasOneStream()
 	s.mu.Lock()
 	taken := s.takeLocked(r)
 	forwarded, abort := r.forwarded, r.abort
-	if taken && forwarded {
+	if taken && forwarded && mayAnswer {
 		s.cancelled.put(r.key, struct{}{}, mostRemembered)
 	}
 	s.mu.Unlock()

@@ -77,7 +77,7 @@ func (s *session) listingWith(ctx context.Context, r *request, result rawjson.Va
 }
 
 // limitCaching keeps what was judged for one caller out of shared caches, and lets no cache keep
-// an altered list past the moment that someone accepts the change.
+// altered content past the moment that someone lifts the cause.
 func (s *session) limitCaching(result rawjson.Value, altered bool) (edits []rawjson.Edit) {
 	if altered || s.currentScene().Caller != "" {
 		edits = append(edits, rawjson.Replace(result.Get("cacheScope"), []byte(`"private"`)))

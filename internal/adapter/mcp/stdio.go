@@ -41,7 +41,7 @@ func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) err
 		refuse: func(ctx context.Context, o *outline) { s.refuseFromClient(ctx, o, tooLarge(), client) },
 	}
 	if c, ok := s.link.(*child); ok {
-		reader.out = c.input
+		reader.out, s.keepsOrder = c.input, true
 	}
 	go reader.run()
 
@@ -55,6 +55,7 @@ func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) err
 		case <-reader.done:
 		case <-time.After(lastWords):
 		}
+		s.drain(ctx)
 	}
 	stopping := unreachable("toolgate is stopping, and the server had not answered")
 	// Answering may block on a client that has stopped reading, which must not keep the server alive.
@@ -62,6 +63,7 @@ func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) err
 	<-s.ctx.Done()
 	s.close(stopping, grace)
 	p.loseTasks()
+	waitFor(lastWords, client.isIdle)
 	if s.ended != stopping && ctx.Err() == nil {
 		return s.ended
 	}
@@ -80,7 +82,8 @@ func (s *session) drain(ctx context.Context) time.Duration {
 		prompting := len(s.prompts)
 		s.mu.Unlock()
 		waiting := s.find(func(r *request) bool { return r.method != methodListen })
-		return len(waiting) <= prompting || ctx.Err() != nil || time.Since(lastHeard) > quietLimit
+		done := len(waiting) <= prompting || time.Since(lastHeard) > quietLimit
+		return done && s.passing.Load() == 0 || ctx.Err() != nil
 	})
 	return time.Since(start)
 }
