@@ -62,18 +62,24 @@ func systemProgram(name string) handler {
 
 // toolgate reports every use of toolgate but those that only look.
 func (c *command) toolgate() value {
-	const looks = "check,demo,version,help,completion,mcp,a2a|doctor !--repair|init --dry-run|tools list,diff,drift|approvals list,show|" +
+	const looks = "check,demo,version,help,completion|mcp,a2a !--record|doctor !--repair|init --dry-run|tools list,diff,drift|approvals list,show|" +
 		"ledger list,show,stats,verify,export,checkpoint|policy check,test,replay,schema,builtin"
-	o := parseOptions(c.args, "--policy --store")
+	const outputs = "-o --output --out"
+	o := parseOptions(c.args, "--policy --store "+outputs)
+	for _, file := range o.values(outputs) {
+		c.write(file)
+	}
 	verbs := command{args: o.operands}
 	for _, f := range o.flags {
-		if f.value.text == "" {
+		if f.value.text == "" || f.name == "--record" {
 			verbs.args = append(verbs.args, literal(f.name))
 		}
 	}
 	asksForHelp := len(c.args) > 0 && among(c.args[len(c.args)-1].text, "-h --help") && o.dashes < 0 &&
 		(len(c.args) == 1 || !strings.HasPrefix(c.args[len(c.args)-2].text, "-"))
 	switch {
+	case verbs.says("mcp,a2a sign") && !asksForHelp: // it would lend a trusted key to the agent
+		c.flag(call.GuardState)
 	case len(o.operands) == 0, asksForHelp, verbs.says(looks):
 	case len(o.operands) == 1 && among(o.operand(0), "tools approvals ledger policy"):
 	default:
