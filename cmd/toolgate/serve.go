@@ -29,6 +29,7 @@ func newServeCommand(a *app) *cobra.Command {
 			"  toolgate serve --config /etc/toolgate/serve.yaml --store postgres://db/toolgate",
 		Args: cobra.NoArgs,
 	}
+	cmd.AddCommand(newTokenCommand(a))
 	file := cmd.Flags().String("config", "", "the configuration `file`; flags win over it")
 	overrides := []serveOverride{
 		addListenFlags(cmd),
@@ -46,7 +47,7 @@ func newServeCommand(a *app) *cobra.Command {
 				return err
 			}
 		}
-		a.policy, a.lock = cmp.Or(a.policy, config.Policy), cmp.Or(a.lock, config.Lock)
+		a.store, a.policy, a.lock = cmp.Or(a.store, config.Store), cmp.Or(a.policy, config.Policy), cmp.Or(a.lock, config.Lock)
 		return a.with(func(p *pipeline.Pipeline) error { return a.serve(cmd.Context(), config, p) })
 	}
 	return cmd
@@ -54,8 +55,11 @@ func newServeCommand(a *app) *cobra.Command {
 
 func addListenFlags(cmd *cobra.Command) serveOverride {
 	listen := cmd.Flags().String("listen", "", "the `address`; a port alone means loopback (default "+server.DefaultAddress+")")
+	cert := cmd.Flags().String("tls-cert", "", "a PEM certificate `file`, to speak HTTPS")
+	key := cmd.Flags().String("tls-key", "", "the `file` with that certificate's private key")
 	return func(config *server.Config) error {
 		config.Listen = cmp.Or(*listen, config.Listen)
+		config.TLS.Cert, config.TLS.Key = cmp.Or(*cert, config.TLS.Cert), cmp.Or(*key, config.TLS.Key)
 		return nil
 	}
 }
@@ -68,7 +72,7 @@ func addMCPFlags(cmd *cobra.Command) serveOverride {
 			config.MCP = map[string]server.MCPServer{}
 		}
 		for name, url := range urls {
-			config.MCP[name] = server.MCPServer{URL: url}
+			config.MCP[name] = server.MCPServer{URL: url} // the file's headers were meant for the file's URL
 		}
 		return err
 	}
@@ -99,9 +103,16 @@ func (a *app) serve(ctx context.Context, config *server.Config, p *pipeline.Pipe
 	if err != nil {
 		return err
 	}
-	notify("serving at " + s.URL)
+	if notify("serving at " + s.Address); s.URL != s.Address {
+		notify("the console is at " + s.URL)
+	}
 	for _, endpoint := range s.Endpoints {
 		notify(endpoint.What + " at " + endpoint.URL)
+	}
+	if a.json {
+		if err := printJSON(s); err != nil {
+			return err
+		}
 	}
 	return s.Serve(ctx)
 }

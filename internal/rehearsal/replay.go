@@ -51,7 +51,7 @@ func ReplayLedger(ctx context.Context, p *pipeline.Pipeline, candidate *policy.L
 		if err != nil {
 			return nil, err
 		}
-		c := recordedCall(entry)
+		c := RecordedCall(entry)
 		set, err := p.PolicyFor(new(c.Scene))
 		if err != nil {
 			return nil, err
@@ -74,7 +74,8 @@ func ReplayLedger(ctx context.Context, p *pipeline.Pipeline, candidate *policy.L
 	return report, nil
 }
 
-func recordedCall(e *ledger.Entry) *call.Call {
+// RecordedCall returns the call behind a decision, as far as the ledger kept it.
+func RecordedCall(e *ledger.Entry) *call.Call {
 	c := &call.Call{
 		Scene: call.Scene{Caller: e.Caller, Groups: e.Groups, Harness: e.Harness, Session: e.Session, Cwd: e.Cwd, Workspace: e.Workspace, Remote: e.Remote},
 		Kind:  e.Kind, Tool: e.Tool, Operation: e.Operation, Server: e.Server, Source: e.Source,

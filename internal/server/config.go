@@ -2,13 +2,15 @@ package server
 
 import (
 	"time"
+
+	"github.com/toolgate/toolgate/internal/signin"
 )
 
 // DefaultAddress is where a server listens unless it is told otherwise.
 const DefaultAddress = "127.0.0.1:8750"
 
 // Config is the configuration file. A field tagged `file:"path"` holds paths, which are relative
-// to the file's own folder.
+// to the file's own folder. One tagged `env:"allowed"` may be written as ${VARIABLE}.
 type Config struct {
 	Listen string `yaml:"listen"`
 	// URL is where clients reach the server, if that is not its listening address.
@@ -20,6 +22,10 @@ type Config struct {
 
 	MCP map[string]MCPServer `yaml:"mcp"`
 
+	SignIn  signin.Config `yaml:",inline"`
+	Webhook *Webhook      `yaml:"webhook"`
+
+	Store  string `yaml:"store" env:"allowed"`
 	Policy string `yaml:"policy" file:"path"`
 	Lock   string `yaml:"lock" file:"path"`
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -40,8 +41,8 @@ func ReadConfig(name string) (*Config, error) {
 
 // A place is a position in the configuration file.
 type place struct {
-	folder, key string
-	isPath      bool
+	folder, key     string
+	isPath, fromEnv bool
 }
 
 func (p place) below(key string) place {
@@ -56,11 +57,11 @@ func (p place) wants(node *yaml.Node, what string) error {
 	return fmt.Errorf("line %d: %s must be %s", node.Line, p.key, what)
 }
 
-// check compares a node with the type that will hold it, and completes relative paths.
+// check compares a node with the type that will hold it, and fills in variables and relative paths.
 func (p place) check(node *yaml.Node, t reflect.Type) error {
 	switch {
 	case node.Kind == yaml.AliasNode:
-		p.isPath = false // completed where it was defined
+		p.isPath, p.fromEnv = false, false // completed where it was defined
 		return p.check(node.Alias, t)
 	case node.ShortTag() == "!!null":
 		return nil
@@ -100,7 +101,7 @@ func (p place) checkKeys(node *yaml.Node, t reflect.Type) error {
 			if !known {
 				return fmt.Errorf("line %d: unknown key %q; %s", key.Line, inner.key, suggest.Hint(key.Value, slices.Sorted(maps.Keys(fields))))
 			}
-			valueType, inner.isPath = field.Type, field.Tag.Get("file") == "path"
+			valueType, inner.isPath, inner.fromEnv = field.Type, field.Tag.Get("file") == "path", field.Tag.Get("env") == "allowed"
 		}
 		if err := inner.check(value, valueType); err != nil {
 			return err
@@ -112,7 +113,9 @@ func (p place) checkKeys(node *yaml.Node, t reflect.Type) error {
 func yamlFields(t reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for _, field := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
+		if name, option, _ := strings.Cut(field.Tag.Get("yaml"), ","); option == "inline" {
+			maps.Copy(fields, yamlFields(field.Type))
+		} else if name != "" && name != "-" {
 			fields[name] = field
 		}
 	}
@@ -133,6 +136,12 @@ func (p place) checkScalar(node *yaml.Node, t reflect.Type) error {
 			return p.wants(node, "a whole number, 0 or more")
 		}
 		return p.wants(node, "a single value")
+	}
+	if name, ok := strings.CutPrefix(node.Value, "${"); ok && p.fromEnv && strings.HasSuffix(name, "}") {
+		name = strings.TrimSuffix(name, "}")
+		if node.SetString(os.Getenv(name)); node.Value == "" {
+			return fmt.Errorf("line %d: %s names the environment variable %s, which is not set", node.Line, p.key, name)
+		}
 	}
 	if p.isPath && node.Value != "" && !filepath.IsAbs(node.Value) {
 		node.Value = filepath.Join(p.folder, node.Value)

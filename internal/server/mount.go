@@ -11,6 +11,7 @@ import (
 // mount puts every part of the server at its path.
 func (s *Server) mount() error {
 	for _, mount := range []func() error{
+		s.mountMonitoring, s.startWebhook, s.mountPeople,
 		s.mountMCP,
 	} {
 		if err := mount(); err != nil {
