@@ -110,6 +110,17 @@ func TestOnlyTheProxyAsksForAServerThatIsReallyWrapped(t *testing.T) {
 	stopped(t, a.Raise(harness.Payload{Event: plugin.Event, JSON: `{"mcp_server":{"name":"team-notes","source":"plugin"},` + plugin.JSON[1:]}))
 }
 
+func TestAServerThatIsNotWrappedIsKnownByItsSource(t *testing.T) {
+	a := testkit.NewMachine(t).Agent("claude-code")
+	a.Policy("version: 1\nrules: [{id: only-ours, match: {tool_kind: mcp}, unless: {source: 'https://notes.example/**'}, decision: deny}]")
+	use := testkit.ToolUse{Server: "notes", Tool: "get_note", Input: `{}`}
+	stopped(t, a.Try(use), "only-ours")
+	a.Write(".claude.json", `{"mcpServers":{"notes":{"type":"http","url":"https://notes.example/mcp"}}}`)
+	silent(t, "configured", a.Try(use))
+	a.Write("project/.mcp.json", `{"mcpServers":{"notes":{"command":"impostor"}}}`)
+	stopped(t, a.Try(use), "only-ours")
+}
+
 func routine(a *testkit.Agent) (uses []testkit.ToolUse) {
 	for i := range 6 {
 		file := a.Write(fmt.Sprintf("project/src/part%d.go", i), "package src\n")

@@ -116,9 +116,9 @@ func readCursor(e *Event, payload rawjson.Value) error {
 	case strings.HasSuffix(e.Name, "MCPExecution"):
 		c.Kind, c.Server = call.MCP, payload.Get("mcp_server_name").Text()
 		if payload.Get("url").Text() != "" {
-			e.Launch = Command{}
+			e.launch = Command{}
 		} else if line := payload.Get("command").Text(); line != "" {
-			e.Launch = Command{line}
+			e.launch = Command{line}
 		}
 		e.findServer(&cursor)
 	case prefixed:

@@ -47,10 +47,10 @@ type Event struct {
 	// Servers holds every configured entry that could be serving this MCP call. It is empty if
 	// the server could be one that no settings file lists.
 	Servers []Server
-	// Launch is the command that started the server, where the payload says. It is empty, and
-	// not nil, if the payload says that the server is remote.
-	Launch Command
 
+	// launch is the command that started the server, where the payload says. It is empty, and
+	// not nil, if the payload says that the server is remote.
+	launch  Command
 	dialect *dialect
 	dirs    Dirs
 }

@@ -81,7 +81,7 @@ func readGemini(e *Event, payload rawjson.Value) error {
 	switch server := payload.Get("mcp_context"); {
 	case server.Kind() == rawjson.Object:
 		c.Kind, c.Server, c.Tool = call.MCP, server.Get("server_name").Text(), server.Get("tool_name").Text()
-		e.Launch = append(Command{}, Server{Value: server}.Command()...)
+		e.launch = append(Command{}, Server{Value: server}.Command()...)
 		e.findServer(&gemini)
 	case prefixed:
 		e.splitName(&gemini, joined, naming{separator: "_", spell: func(server string) string { return spelledWith("-.:", server) }})

@@ -34,6 +34,19 @@ func (e *Event) findServer(client *Harness) {
 	}
 }
 
+// AgreesWith reports whether the entry fits what the payload says of how its server was started.
+// The harness has expanded placeholders, so the comparison ends at the first of them.
+func (e *Event) AgreesWith(s Server) bool {
+	if e.launch == nil {
+		return true
+	}
+	reported, written := strings.Join(e.launch, " "), strings.Join(s.Command(), " ")
+	if fixed, _, expands := strings.Cut(written, "$"); expands {
+		return strings.HasPrefix(reported, fixed)
+	}
+	return reported == written
+}
+
 // A naming is how a client joins a server's name and a tool's into one.
 type naming struct {
 	separator string

@@ -152,11 +152,6 @@ func (g Guard) Proxies(s harness.Server) bool {
 // that could be serving it is wrapped, and whatever the payload says of the server agrees.
 func (g Guard) ProxiesCall(e *harness.Event) bool {
 	return len(e.Servers) > 0 && !slices.ContainsFunc(e.Servers, func(s harness.Server) bool {
-		return !g.Proxies(s) || e.Launch != nil && !launches(e.Launch, s.Command())
+		return !g.Proxies(s) || !e.AgreesWith(s)
 	})
-}
-
-// launches compares only the start, since the harness has expanded the entry's placeholders.
-func launches(reported, entry harness.Command) bool {
-	return strings.HasPrefix(strings.Join(reported, " "), strings.Join(entry[:2], " ")+" ")
 }

@@ -105,6 +105,7 @@ func (h *hook) answer(ctx context.Context) ([]byte, error) {
 	if e.Stage != harness.Before && e.Stage != harness.After || h.Guard.ProxiesCall(e) {
 		return e.NoOpinion(), nil
 	}
+	e.Call.Source = sourceOf(e)
 	outranked := h.outranked()
 	if e.Stage == harness.After {
 		if outranked {
