@@ -111,11 +111,15 @@ func ParseCheckpoint(text string) (*Checkpoint, error) {
 	if saved, err := rawjson.Parse([]byte(text)); err == nil {
 		text = saved.Get("note").Text()
 	}
-	c := &Checkpoint{Note: strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")) + "\n"}
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	for i := range lines {
+		lines[i] = strings.TrimSpace(lines[i]) // it may have been mailed or pasted
+	}
+	c := &Checkpoint{Note: strings.Join(lines, "\n") + "\n"}
 	if !strings.HasPrefix(c.Note, origin+"\n") {
 		return nil, ErrNoCheckpoint
 	}
-	for line := range strings.Lines(c.Note) {
+	for _, line := range lines {
 		switch fields := strings.Fields(line); {
 		case len(fields) == 2 && fields[0] == "time":
 			c.Time, _ = time.Parse(time.RFC3339, fields[1])

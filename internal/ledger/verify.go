@@ -114,6 +114,9 @@ type verifier struct {
 	line     store.Line
 	// number is the current line of an export.
 	number uint64
+	// removalDamaged says that a prune's or redaction's own entry is bad. What it accounted for
+	// must then not be blamed in its place.
+	removalDamaged bool
 }
 
 // A track is what is known of one stream.
@@ -202,7 +205,13 @@ func (v *verifier) read(t *track, text []byte) {
 	} else if !line.Intact() {
 		v.fail(t, line.Seq, "its content has been changed")
 	}
-	v.understand(t, text)
+	switch string(typeOf(line)) {
+	case TypePrune, TypeRedact:
+		v.understand(t, text)
+		v.removalDamaged = v.removalDamaged || t.problem != nil && t.problem.seq == line.Seq
+	case TypeApproval, TypeGap:
+		v.understand(t, text)
+	}
 }
 
 func (v *verifier) compare(t *track, c *claim, hash string) {
@@ -221,11 +230,6 @@ func extend(spans []store.Span, seq uint64) []store.Span {
 
 // understand decodes the few entries that say something about others.
 func (v *verifier) understand(t *track, text []byte) {
-	switch string(typeOf(&v.line)) {
-	case TypePrune, TypeRedact, TypeApproval, TypeGap:
-	default:
-		return
-	}
 	e, err := decode(text)
 	if err != nil {
 		v.fail(t, v.line.Seq, "it has been changed, and can no longer be read")
@@ -311,10 +315,13 @@ func (v *verifier) finish() *Report {
 	v.number, r.Key = 0, v.options.Key
 	var problems []Problem
 	for _, t := range v.tracks {
-		base := v.start(t)
-		v.checkClaims(t, base)
-		v.checkErasures(t)
-		if r.Pruned += base.Seq; t.chain.Seq() > 0 {
+		if !v.removalDamaged {
+			base := v.start(t)
+			v.checkClaims(t, base)
+			v.checkErasures(t)
+			r.Pruned += base.Seq
+		}
+		if t.chain.Seq() > 0 {
 			r.Streams++
 		}
 		if t.problem != nil {

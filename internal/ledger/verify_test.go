@@ -86,7 +86,7 @@ func TestCheckpointExposesWhatTheStoreCannot(t *testing.T) {
 	streams, backup := filepath.Join(r.where.Home, "store", "ledger"), t.TempDir()
 	r.ok(os.CopyFS(backup, os.DirFS(streams)))
 	r.fill(5)
-	checkpoint := must(ledger.ParseCheckpoint(strings.ReplaceAll(must(r.Checkpoint(t.Context())).Note, "\n", "\r\n")))
+	checkpoint := must(ledger.ParseCheckpoint(strings.ReplaceAll(must(r.Checkpoint(t.Context())).Note, "\n", " \r\n  ")))
 	r.verifies(checkpoint)
 	problem := func(l *ledger.Ledger) string {
 		return fmt.Sprint(must(l.Verify(t.Context(), ledger.VerifyOptions{Checkpoints: []*ledger.Checkpoint{checkpoint}})).Problems)
@@ -104,6 +104,13 @@ func TestCheckpointExposesWhatTheStoreCannot(t *testing.T) {
 	if _, err := ledger.ParseCheckpoint(strings.Replace(checkpoint.Note, " 10 ", " 5 ", 1)); !errors.Is(err, ledger.ErrBadSignature) {
 		t.Fatal(err)
 	}
+}
+
+func TestChangedRedactionIsBlamedItself(t *testing.T) {
+	r := newRig(t, "")
+	id := must(r.Apply(t.Context(), must(r.PlanRedaction(t.Context(), r.fill(2)[:1], ledger.Filter{}, ""))))
+	changed := strings.Replace(r.export(), `"from":1`, `"from":2`, 1)
+	r.equal(must(ledger.VerifyExport(strings.NewReader(changed), ledger.VerifyOptions{}, nil)).Problems[0].Entry, id)
 }
 
 func TestApprovalsAreChecked(t *testing.T) {
