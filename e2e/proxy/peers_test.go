@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -121,7 +122,7 @@ func withEachClient(t *testing.T, test func(t *testing.T, m *testkit.Machine, gu
 					if transport == "http" {
 						v.URL = m.ListenProxy(v.Command...).URL()
 					}
-					v.Command = append([]string{testkit.Binary(t), "run", "--"}, v.Command...)
+					v.Command = append([]string{testkit.Binary(t), "run"}, v.Command...)
 					return run(m, v)
 				}, func(v visit) report { return run(m, v) })
 			})
@@ -182,6 +183,24 @@ func TestRealClientsAreAsked(t *testing.T) {
 		equal(t, server.Calls(), 1)
 		equal(t, len(seen.Prompts), 3)
 		testkit.Contains(t, seen.Prompts[0], "hello", "Notes are shared.")
+	})
+}
+
+func TestARealServerOverEachHTTPTransport(t *testing.T) {
+	withEachClient(t, func(t *testing.T, _ *testkit.Machine, guarded, _ func(visit) report) {
+		server := mcp.NewServer(&mcp.Implementation{Name: "real", Version: "1"}, nil)
+		mcp.AddTool(server, &mcp.Tool{Name: "get_note"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: secret}}}, nil, nil
+		})
+		same := func(*http.Request) *mcp.Server { return server }
+		for _, handler := range []http.Handler{
+			mcp.NewSSEHandler(same, nil),
+			mcp.NewStreamableHTTPHandler(same, &mcp.StreamableHTTPOptions{EventStore: mcp.NewMemoryEventStore(nil)}),
+			mcp.NewStreamableHTTPHandler(same, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}),
+		} {
+			seen := guarded(visit{Command: []string{"--url", testkit.Serve(t, handler)}, Calls: []toolCall{use("get_note", "{}")}})
+			masked(t, unstamped(t, ran(t, seen.response(0))))
+		}
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os/exec"
 	"regexp"
@@ -202,9 +203,7 @@ func (c *MCPClient) HTTPRequest(method, body string) *http.Request {
 			}
 		}
 	}
-	for name, values := range c.Header {
-		header[name] = values
-	}
+	maps.Copy(header, c.Header)
 	return request
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -194,9 +195,7 @@ func (l *remote) setHeaders(request *http.Request, out *outbound) {
 		password, _ := user.Password()
 		request.SetBasicAuth(user.Username(), password)
 	}
-	for name, values := range s.proxy.Header {
-		header[name] = values
-	}
+	maps.Copy(header, s.proxy.Header)
 	request.Host = header.Get("Host")
 }
 

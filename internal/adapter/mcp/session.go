@@ -363,13 +363,10 @@ func (s *session) close(f *fault, grace time.Duration) {
 
 // waitFor polls until done or the limit. It serves shutdown, which is too rare to deserve signals
 // on the path of every call.
-func waitFor(limit time.Duration, done func() bool) bool {
-	for deadline := time.Now().Add(limit); !done(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			return false
-		}
+func waitFor(limit time.Duration, done func() bool) {
+	for deadline := time.Now().Add(limit); !done() && time.Now().Before(deadline); {
+		time.Sleep(2 * time.Millisecond)
 	}
-	return true
 }
 
 // find returns the open requests of the client that match.
