@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/http"
 	"runtime"
-	"runtime/metrics"
 	"slices"
 	"strings"
 	"sync"
@@ -144,12 +143,12 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 		up = 1
 		family("toolgate_approvals_pending", "gauge", "Calls that wait for an answer, on all servers of the store.", sample(waiting))
 	}
-	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}}
-	metrics.Read(memory)
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
 	family("toolgate_store_up", "gauge", "Whether the store answers.", sample(up))
 	family("toolgate_build_info", "gauge", "The version, as a label.", sample(1, "version", version.String()))
 	family("go_goroutines", "gauge", "Goroutines that exist.", sample(runtime.NumGoroutine()))
-	family("go_memstats_sys_bytes", "gauge", "Bytes obtained from the system.", sample(memory[0].Value.Uint64()))
+	family("go_memstats_sys_bytes", "gauge", "Bytes obtained from the system.", sample(memory.Sys))
 }
 
 // sample spells a value with its labels, which are given as names and values in turn.

@@ -6,7 +6,7 @@ if (localStorage.theme) root.dataset.theme = localStorage.theme;
 
 // A sign-in hands over the session's key once, in the fragment. Only this origin can read it here.
 if (location.hash.startsWith("#key=")) {
-  localStorage.key = location.hash.slice("#key=".length);
+  localStorage.sessionKey = location.hash.slice("#key=".length);
   history.replaceState(null, "", location.pathname + location.search);
 }
 
@@ -111,7 +111,7 @@ function decideWhileTyping(form) {
 
 addEventListener("submit", (event) => {
   const key = event.target.querySelector("input[name=key]");
-  if (key) key.value = localStorage.key ?? "";
+  if (key) key.value = localStorage.sessionKey ?? "";
 });
 
 addEventListener("click", (event) => {
