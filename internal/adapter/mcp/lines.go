@@ -41,12 +41,11 @@ type lineReader struct {
 }
 
 func (r *lineReader) run() {
-	yielded := false
+	var yielded atomic.Bool // a gate may wait on several goroutines at once
 	ctx := call.WithYield(context.Background(), func() {
-		if yielded {
+		if yielded.Swap(true) {
 			return
 		}
-		yielded = true
 		r.busy.Add(1)
 		if !r.copies {
 			r.moveTo(make([]byte, 0, max(lineBuffer, len(r.buffer)-r.start)))
@@ -54,7 +53,7 @@ func (r *lineReader) run() {
 		r.flush()
 		go r.run()
 	})
-	for !yielded {
+	for !yielded.Load() {
 		line, oversized, ok := r.next()
 		switch line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\xef\xbb\xbf"))); {
 		case !ok:
