@@ -28,8 +28,6 @@ type Options struct {
 	Hello ClientHello
 	// Resume gives the terms of a session that another process has opened, to spare a handshake.
 	Resume *ServerHello
-	// Opened is called after each handshake.
-	Opened func(*ServerHello)
 	// MaxWait caps the Guardian's timeouts, and bounds the handshake. Zero means 30 seconds.
 	MaxWait time.Duration
 	// FailOpen lets a step go on when the Guardian is down or silent, unless the Guardian has
@@ -104,9 +102,7 @@ func (c *Client) open(ctx context.Context, stale *ServerHello) (*ServerHello, *F
 		!within(terms.Methods, offer.Methods) || !within(terms.Profiles, offer.Profiles) {
 		return c.terms, &Failure{Class: HandshakeFailure, Err: errors.New("the Guardian's terms are not among those offered")}
 	}
-	if c.terms = terms; c.options.Opened != nil {
-		c.options.Opened(terms)
-	}
+	c.terms = terms
 	return terms, nil
 }
 

@@ -38,3 +38,16 @@ func Explain(j *call.Judgement, model *call.ModelAnswer) Decision {
 	}
 	return d
 }
+
+// ExitStatus returns the standard's word for how a call ended.
+func ExitStatus(status call.Status) string {
+	switch status {
+	case call.Succeeded:
+		return "success"
+	case call.TimedOut:
+		return "timeout"
+	case call.Cancelled:
+		return "blocked"
+	}
+	return "failure"
+}

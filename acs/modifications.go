@@ -27,10 +27,17 @@ type Modifications struct {
 
 // A Redaction replaces the whole value at a JSON Pointer into the payload.
 type Redaction struct {
-	Path string `json:"path"`
-	// Replacement is "[REDACTED]" if it is nil.
+	Path        string     `json:"path"`
 	Replacement *string    `json:"replacement,omitzero"`
 	Layer       call.Layer `json:"layer,omitempty"`
+}
+
+// Text returns the replacement, or the standard's default.
+func (r *Redaction) Text() string {
+	if r.Replacement == nil {
+		return "[REDACTED]"
+	}
+	return *r.Replacement
 }
 
 // argumentsAt returns where a method's payload keeps its arguments.
@@ -89,14 +96,11 @@ func (m *Modifications) Apply(method string, payload rawjson.Value) (rawjson.Val
 		edits = append(edits, rawjson.Replace(target, rawjson.AppendQuote(nil, *m.Content)))
 	}
 	for _, r := range m.Redactions {
-		target, replacement := payload.At(r.Path), "[REDACTED]"
+		target := payload.At(r.Path)
 		if !target.Exists() || identifies(method, r.Path) {
 			return rawjson.Value{}, fmt.Errorf("there is nothing to redact at %.100q", r.Path)
 		}
-		if r.Replacement != nil {
-			replacement = *r.Replacement
-		}
-		edits = append(edits, rawjson.Replace(target, rawjson.AppendQuote(nil, replacement)))
+		edits = append(edits, rawjson.Replace(target, rawjson.AppendQuote(nil, r.Text())))
 	}
 	edited, err := payload.Edited(edits...)
 	if err == nil && method == ToolCallRequest {

@@ -6,14 +6,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolgate/toolgate/internal/adapter/hook"
-	"github.com/toolgate/toolgate/internal/pipeline"
 	"github.com/toolgate/toolgate/internal/wiring"
 )
 
 func init() { commands["hook"] = newHookCommand }
 
 func newHookCommand(a *app) *cobra.Command {
-	options := hook.Options{Open: a.openForHook}
+	var gate gateFlags
+	gate.Brief = true
+	options := hook.Options{Open: func(dry bool) (*hook.Backend, error) { return a.openForHook(&gate, dry) }}
 	cmd := &cobra.Command{
 		Use:   "hook [HARNESS]",
 		Short: "Answer one hook event of a coding agent, read from standard input",
@@ -23,7 +24,8 @@ func newHookCommand(a *app) *cobra.Command {
 		Example: `  echo '{"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"git reset --hard"}}' | toolgate hook`,
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if options.Guard = a.invocation(); len(args) > 0 {
+			options.Guard = a.invocation()
+			if options.Guard.Guardian = gate.URL; len(args) > 0 {
 				options.Harness = args[0]
 			}
 			answer, err := hook.Answer(cmd.Context(), os.Stdin, options)
@@ -35,6 +37,7 @@ func newHookCommand(a *app) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&options.Event, "event", "", "the event's `name`, for a payload that does not carry it")
 	cmd.Flags().BoolVar(&options.Managed, "managed", false, "this is the administrator's hook, which judges in place of the user's")
+	gate.add(cmd)
 	return cmd
 }
 
@@ -42,18 +45,17 @@ func (a *app) invocation() wiring.Guard {
 	return wiring.Guard{Home: a.home, Policy: a.policy, Store: a.store}
 }
 
-func (a *app) openForHook(dry bool) (*hook.Backend, error) {
-	open := a.gate
+func (a *app) openForHook(f *gateFlags, dry bool) (*hook.Backend, error) {
 	if dry {
-		open = func() (closingGate, error) { return a.openDry() }
+		p, err := a.openDry()
+		if err != nil {
+			return nil, err
+		}
+		return &hook.Backend{Gate: p, Records: p.Store, Close: p.Close}, nil
 	}
-	gate, err := open()
+	gate, err := a.gateWith(f)
 	if err != nil {
 		return nil, err
 	}
-	backend := &hook.Backend{Gate: gate, Close: gate.Close}
-	if local, ok := gate.(*pipeline.Pipeline); ok {
-		backend.Records = local.Store
-	}
-	return backend, nil
+	return &hook.Backend{Gate: gate, Records: gate.records, Close: gate.Close}, nil
 }

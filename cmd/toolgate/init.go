@@ -54,6 +54,7 @@ func (f *setupFlags) machine(a *app) (setup.Machine, error) {
 func newInitCommand(a *app) *cobra.Command {
 	var flags setupFlags
 	var project bool
+	var gate gateFlags
 	cmd := &cobra.Command{
 		Use:     "init",
 		Short:   "Hook the installed agents and wrap their MCP servers",
@@ -62,7 +63,7 @@ func newInitCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			m, err := flags.machine(a)
 			if err == nil {
-				err = m.Ready()
+				err = errors.Join(m.Ready(), gate.install(&m.Guard))
 			}
 			if err != nil {
 				return err
@@ -79,6 +80,7 @@ func newInitCommand(a *app) *cobra.Command {
 		},
 	}
 	flags.add(cmd)
+	gate.add(cmd)
 	cmd.Flags().StringVar(&flags.program, "program", "", "with --managed: toolgate's `path` on the machines that get the files")
 	cmd.Flags().BoolVar(&project, "project", false, "also wrap the servers in this project's shared files, such as .mcp.json")
 	return cmd

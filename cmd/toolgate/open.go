@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/pipeline"
 	"github.com/toolgate/toolgate/internal/terminal"
 )
@@ -38,21 +37,6 @@ func (a *app) with(work func(*pipeline.Pipeline) error) error {
 		return err
 	}
 	return p.Close()
-}
-
-// A closingGate is a gate that must be closed before the process ends.
-type closingGate interface {
-	call.Gate
-	Close() error
-}
-
-// gate opens what `hook` and `run` send their calls to.
-func (a *app) gate() (closingGate, error) {
-	p, err := a.open()
-	if err != nil {
-		return nil, err
-	}
-	return p, nil
 }
 
 // onPipeline makes a command out of work on an open pipeline.

@@ -34,6 +34,7 @@ func newServeCommand(a *app) *cobra.Command {
 	overrides := []serveOverride{
 		addListenFlags(cmd),
 		addMCPFlags(cmd),
+		addACSFlags(cmd),
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		config := &server.Config{}

@@ -3,6 +3,7 @@ package server
 import (
 	"time"
 
+	"github.com/toolgate/toolgate/internal/adapter/acs"
 	"github.com/toolgate/toolgate/internal/signin"
 )
 
@@ -21,6 +22,7 @@ type Config struct {
 	Limits  Limits   `yaml:"limits"`
 
 	MCP map[string]MCPServer `yaml:"mcp"`
+	ACS acs.Config           `yaml:"acs"`
 
 	SignIn  signin.Config `yaml:",inline"`
 	Webhook *Webhook      `yaml:"webhook"`

@@ -12,6 +12,7 @@ import (
 func (s *Server) mount() error {
 	for _, mount := range []func() error{
 		s.mountMonitoring, s.startWebhook, s.mountPeople,
+		s.mountACS,
 		s.mountMCP,
 	} {
 		if err := mount(); err != nil {

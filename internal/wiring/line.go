@@ -20,7 +20,12 @@ import (
 
 // A Guard is one way of starting toolgate: the program, and the values of --home, --policy and
 // --store. An empty value is left to the environment.
-type Guard struct{ Program, Home, Policy, Store string }
+type Guard struct {
+	Program, Home, Policy, Store string
+	// These are the flags for a remote Guardian.
+	Guardian, ACSKey   string
+	RefuseModelWritten bool
+}
 
 // Resolved fills in what the environment supplies.
 func (g Guard) Resolved() Guard {
@@ -31,16 +36,20 @@ func (g Guard) Resolved() Guard {
 		g.Home, _ = home.Dir() // opening the store reports the error
 	}
 	g.Policy, g.Store = cmp.Or(g.Policy, os.Getenv("TOOLGATE_POLICY")), cmp.Or(g.Store, os.Getenv("TOOLGATE_STORE"))
+	g.Guardian = cmp.Or(g.Guardian, os.Getenv("TOOLGATE_GUARDIAN"))
 	return g
 }
 
 // Command returns the line that runs a toolgate command with the guard's settings.
 func (g Guard) Command(words ...string) harness.Command {
 	command := append(harness.Command{g.Program}, words...)
-	for _, flag := range [][]string{{"--home", g.Home}, {"--policy", g.Policy}, {"--store", g.Store}} {
+	for _, flag := range [][]string{{"--home", g.Home}, {"--policy", g.Policy}, {"--store", g.Store}, {"--guardian", g.Guardian}, {"--acs-key", g.ACSKey}} {
 		if flag[1] != "" {
 			command = append(command, flag...)
 		}
+	}
+	if g.RefuseModelWritten {
+		command = append(command, "--refuse-model-written")
 	}
 	return command
 }
@@ -85,6 +94,9 @@ func ParseLine(command harness.Command, verb string) (l Line, ok bool) {
 	for flag, value := range map[string]*string{"home": &l.Home, "policy": &l.Policy, "store": &l.Store, "harness": &l.Harness, "name": new(""), "url": new("")} {
 		flags.StringVar(value, flag, "", "")
 	}
+	flags.StringVar(&l.Guardian, "guardian", "", "")
+	flags.StringVar(&l.ACSKey, "acs-key", "", "")
+	flags.BoolVar(&l.RefuseModelWritten, "refuse-model-written", false, "")
 	flags.StringArrayVar(&l.Headers, "header", nil, "")
 	if flags.Parse(command[1:]) != nil {
 		return Line{}, false
@@ -115,11 +127,12 @@ func SameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
-// Is reports whether the line starts this very program, with the same state and policy.
+// Is reports whether the line starts this very program, with the same state and policy,
+// and with its Guardian if it has one.
 func (g Guard) Is(l Line) bool {
 	own, other := g.Resolved(), l.Resolved()
 	samePath := func(a, b string) bool { return a == b || filepath.IsAbs(b) && SameFile(a, b) }
-	return sameProgram(other.Program, own.Program) &&
+	return sameProgram(other.Program, own.Program) && (own.Guardian == "" || own.Guardian == other.Guardian) &&
 		samePath(own.Home, other.Home) && samePath(own.Policy, other.Policy) && own.Store == other.Store
 }
 
@@ -137,6 +150,8 @@ func (g Guard) Proxies(s harness.Server) bool {
 			line.Policy = cmp.Or(line.Policy, value.Text(), ".")
 		case "TOOLGATE_STORE":
 			line.Store = cmp.Or(line.Store, value.Text(), ".")
+		case "TOOLGATE_GUARDIAN":
+			line.Guardian = cmp.Or(line.Guardian, value.Text(), ".")
 		case "HOME", "USERPROFILE": // these also move the ~ of every rule
 			return false
 		case "XDG_STATE_HOME", "LOCALAPPDATA", "PATH":

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/toolgate/toolgate/acs"
 	"github.com/toolgate/toolgate/call"
@@ -31,7 +32,7 @@ func (s *step) route(ctx context.Context) (acs.Decision, error) {
 	}
 	switch s.method {
 	case acs.ToolCallRequest:
-		return s.decide(ctx, s.call), nil
+		return s.decideCall(ctx)
 	case acs.ToolCallResult:
 		return s.reviewResult(ctx, statusOf(s.payload.Get("exit_status").Text()), s.values("outputs"))
 	case acs.SubagentStart:
@@ -82,10 +83,9 @@ func (s *step) objected() acs.Decision {
 
 // hookCall stands for a step that is not a tool's. Rules know it by its name, such as memoryStore.
 func (s *step) hookCall(arguments rawjson.Value) *call.Call {
-	return &call.Call{
-		Scene: s.scene, Step: true, Kind: call.Builtin, Tool: path.Base(s.method), Operation: s.method, ID: s.requestID,
-		Arguments: arguments, Actions: []call.Action{},
-	}
+	c := s.newCall(call.Builtin, path.Base(s.method))
+	c.Operation, c.Arguments, c.Actions = s.method, arguments, []call.Action{}
+	return c
 }
 
 // reviewContent judges content that no call asked for, under the rules for results.
@@ -95,7 +95,15 @@ func (s *step) reviewContent(ctx context.Context, carried parts) (acs.Decision, 
 		return acs.Decision{}, err
 	}
 	review := s.pipeline.Review(ctx, s.hookCall(rawjson.Value{}), nil, call.Result{Status: call.Succeeded, Content: content, Partial: true})
-	return s.reviewed(review, carried, content)
+	return s.reviewed(withoutCall(review), carried, content)
+}
+
+// withoutCall leaves out the pipeline's word that a call has run.
+func withoutCall(review *call.Review) *call.Review {
+	if !review.Verdict.Runs() {
+		_, review.Reason, _ = strings.Cut(review.Reason, ". ")
+	}
+	return review
 }
 
 // reviewNotice judges a step that carries nothing to the model, so that there is nothing to mask.
@@ -104,7 +112,7 @@ func (s *step) reviewNotice(ctx context.Context) acs.Decision {
 	if review.Verdict.Runs() {
 		return acs.Decision{Disposition: acs.Allow}
 	}
-	return acs.Explain(&review.Judgement, nil)
+	return acs.Explain(&withoutCall(review).Judgement, nil)
 }
 
 // opensSession ends a session whose start, or whose inventory, the policy has refused.
@@ -157,7 +165,7 @@ func (s *step) storeMemory(ctx context.Context) (acs.Decision, error) {
 	}
 	review := s.pipeline.Review(ctx, c, s.decided, call.Result{Status: call.Succeeded, Content: content})
 	if review.Verdict != call.Allow {
-		d = acs.Explain(&review.Judgement, s.decided.Model)
+		d = acs.Explain(&withoutCall(review).Judgement, s.decided.Model)
 	}
 	if review.Verdict.Runs() && d.Disposition == acs.Modify {
 		content, err = content.Edited(review.Edits...)

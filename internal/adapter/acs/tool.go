@@ -10,11 +10,14 @@ import (
 	"github.com/toolgate/toolgate/acs"
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/inspect/effects"
+	"github.com/toolgate/toolgate/internal/pipeline"
+	"github.com/toolgate/toolgate/internal/policy"
+	"github.com/toolgate/toolgate/internal/trace"
 	"github.com/toolgate/toolgate/rawjson"
 )
 
 // Hints are what toolgate's own client adds to a tool's payload, as the member "toolgate".
-// Its actions only add to what inspection finds.
+// With them the Guardian knows all that a local hook would.
 type Hints struct {
 	Cwd       string        `json:"cwd,omitempty"`
 	Workspace string        `json:"workspace,omitempty"`
@@ -41,7 +44,7 @@ const maxKeptArguments = 4 << 10
 
 func (s *step) opening(key string, c *call.Call) *openCall {
 	kept := *c
-	kept.Origins, kept.Objections, kept.Claimed, kept.Arguments, kept.Command = nil, nil, nil, rawjson.Value{}, ""
+	kept.Origins, kept.Objections, kept.Arguments, kept.Command = nil, nil, rawjson.Value{}, ""
 	if len(c.Arguments.Raw())+len(c.Command) <= maxKeptArguments {
 		kept.Arguments, _ = rawjson.Parse(c.Arguments.Apply(nil, s.pipeline.Masker.JSON(c.Arguments)...)) // absent ones stay absent
 		kept.Command = s.mask(c.Command)
@@ -49,9 +52,16 @@ func (s *step) opening(key string, c *call.Call) *openCall {
 	return &openCall{Key: key, Call: &kept}
 }
 
+// newCall gives the session as the call's source, which binds an approval to it.
+func (s *step) newCall(kind call.Kind, tool string) *call.Call {
+	return &call.Call{Scene: s.scene, Kind: kind, Tool: tool, ID: trace.StepPrefix + s.requestID, Source: s.source()}
+}
+
+func (s *step) source() string { return "acs:" + s.sessionID }
+
 // namedCall reads what a call and its result both say. A kind is never guessed from a name.
 func (s *step) namedCall() *call.Call {
-	c := &call.Call{Scene: s.scene, Step: true, Kind: call.Unknown, Tool: s.payload.Get("tool", "name").Text(), ID: s.requestID}
+	c := s.newCall(call.Unknown, s.payload.Get("tool", "name").Text())
 	if kind := call.Kind(s.payload.Get("tool_kind").Text()); acs.KnownKind(kind) {
 		c.Kind = kind
 	}
@@ -61,17 +71,69 @@ func (s *step) namedCall() *call.Call {
 			c.Server, c.Tool = server, tool
 		}
 	}
-	var hints Hints
-	if v := s.payload.Get("toolgate"); v.Exists() && v.Decode(&hints) == nil {
-		c.Cwd, c.Workspace, c.Source = cmp.Or(hints.Cwd, c.Cwd), cmp.Or(hints.Workspace, c.Workspace), hints.Source
-		c.ID, c.Dialect, c.Incidental, c.CannotMask = cmp.Or(hints.CallID, c.ID), hints.Dialect, hints.Incidental, hints.CannotMask
-		c.Claimed = hints.Actions
+	if v := s.payload.Get("toolgate"); v.Exists() {
+		if hints := new(Hints); v.Decode(hints) == nil {
+			c.Cwd, c.Workspace, c.Source = cmp.Or(hints.Cwd, c.Cwd), cmp.Or(hints.Workspace, c.Workspace), cmp.Or(hints.Source, c.Source)
+			c.Dialect, c.Actions, c.Incidental, c.CannotMask = hints.Dialect, hints.Actions, hints.Incidental, hints.CannotMask
+			c.ID = trace.StepPrefix + cmp.Or(hints.CallID, s.requestID)
+		}
 	}
-	if claimed := call.Capability(s.payload.Get("capability").Text()); claimed != "" {
-		c.Claimed = append(c.Claimed, call.Action{Capability: claimed, From: "capability"})
-	}
-	c.Claimed = slices.DeleteFunc(c.Claimed, func(a call.Action) bool { return !slices.Contains(call.Capabilities, a.Capability) })
 	return c
+}
+
+// decideCall also holds a call to the capability that it claims, where inspection does not find
+// that by itself. A claim can only add to what is judged.
+func (s *step) decideCall(ctx context.Context) (acs.Decision, error) {
+	if err := s.findReview(ctx); err != nil {
+		return acs.Decision{}, err
+	}
+	claimed := call.Capability(s.payload.Get("capability").Text())
+	found := func(a call.Action) bool { return a.Capability == claimed }
+	if slices.Contains(call.Capabilities, claimed) && !slices.ContainsFunc(s.pipeline.Inspector.Call(s.call, nil).Actions, found) {
+		stops, err := Stops(ctx, s.pipeline, &policy.Input{Call: s.call, Actions: []call.Action{{Capability: claimed, From: "capability"}}})
+		if err != nil {
+			return acs.Decision{}, err
+		}
+		s.objections = append(s.objections, stops...)
+	}
+	return s.decide(ctx, s.call), nil
+}
+
+// findReview lets the name alone decide for a server that toolgate.lock knows, since the
+// session, which stands in for a source, is not the source that was reviewed.
+func (s *step) findReview(ctx context.Context) error {
+	c := s.call
+	if c.Kind != call.MCP || c.Server == "" || c.Source != s.source() {
+		return nil
+	}
+	set, err := s.pipeline.PolicyFor(&c.Scene)
+	if err != nil {
+		return err
+	}
+	review, err := s.pipeline.ReviewFor(ctx, &c.Scene, set)
+	if err == nil && review.Server(c.Server, "") != nil {
+		c.Source = ""
+	}
+	return err
+}
+
+// Stops returns the rulings that would hold or deny a call, given facts that only ACS supplies.
+// They join the pipeline's decision as objections.
+func Stops(ctx context.Context, p *pipeline.Pipeline, in *policy.Input) ([]call.Ruling, error) {
+	set, err := p.PolicyFor(&in.Call.Scene)
+	if err != nil {
+		return nil, err
+	}
+	outcome := set.Evaluate(in)
+	if !outcome.Verdict.Runs() {
+		pause, err := p.Approvals.Paused(ctx, in.Call.Caller)
+		if err != nil {
+			return nil, err
+		} else if in.Paused = pause != nil; in.Paused {
+			outcome = set.Evaluate(in)
+		}
+	}
+	return slices.DeleteFunc(outcome.Rulings, func(r call.Ruling) bool { return r.Verdict.Runs() }), nil
 }
 
 func (s *step) planCall() (err error) {
@@ -106,7 +168,7 @@ func inShell(command string) string {
 // planResult pairs a result with its call: by reference, or else with the tool's latest.
 func (s *step) planResult(session *state) {
 	s.call = s.namedCall()
-	reference, hinted := s.payload.Get("request_id_ref").Text(), s.call.ID != s.requestID
+	reference, hinted := s.payload.Get("request_id_ref").Text(), s.payload.Get("toolgate", "call_id").Exists()
 	for _, open := range slices.Backward(session.open) {
 		sameTool := open.Method == "" && (open.Call.Tool == s.call.Tool || strings.HasSuffix(s.call.Tool, "__"+open.Call.Tool))
 		if sameTool && (strings.EqualFold(open.Key, reference) || reference == "" && (!hinted || open.Call.ID == s.call.ID)) {

@@ -74,15 +74,13 @@ func (s *step) planWrapped(session *state, method string) {
 	}
 	open := &openCall{Key: key}
 	if method == "tools/call" || method == "prompts/get" || method == "resources/read" {
-		s.call = &call.Call{
-			Scene: s.scene, Step: true, Kind: call.MCP, ID: s.requestID, Tool: params.Get("name").Text(), Operation: method,
-			Arguments: params.Get("arguments"), CannotMask: s.cannotModify(),
-		}
+		s.call = s.newCall(call.MCP, params.Get("name").Text())
+		s.call.Operation, s.call.Arguments, s.call.CannotMask = method, params.Get("arguments"), s.cannotModify()
 		if method == "tools/call" {
 			s.call.Operation = ""
 			s.checkIntent(s.call)
 		} else if method == "resources/read" {
-			s.call.Tool, s.call.Arguments = "", params
+			s.call.Tool, s.call.Arguments = method, params
 		}
 		open = s.opening(key, s.call)
 	}
