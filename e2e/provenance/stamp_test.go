@@ -63,7 +63,7 @@ func TestOperatorsDescribeToolsAndRulesMatchOnStamps(t *testing.T) {
 	m := testkit.NewMachine(t)
 	m.Policy(`version: 1
 stamps:
-  - {match: {server: wiki}, qualifier: certain, scope: handbook}
+  - {server: wiki, qualifier: certain, scope: handbook}
 rules:
   - {id: no-suspect-pages, on: result, match: {qualifier: suspect}, decision: deny}
 `)
