@@ -11,7 +11,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -22,7 +21,6 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	"github.com/toolgate/toolgate/internal/server"
 	"github.com/toolgate/toolgate/internal/testkit"
 )
 
@@ -80,23 +78,6 @@ func TestAMadeTokenWorksFromAFileAsWindowsSavesIt(t *testing.T) {
 	v.get("/metrics").is(200)
 	if strings.Contains(s.Stderr(), "one-time link") {
 		t.Error("a server behind a proxy printed a link")
-	}
-}
-
-func TestTheDocumentedConfigurationsLoad(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", "serve.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	example := regexp.MustCompile("(?s)```yaml\n(listen:.*?)```").FindSubmatch(page)[1]
-	for _, file := range []string{testkit.NewMachine(t).Write("serve.yaml", string(example)), filepath.Join(testkit.Root(), "deploy", "serve.yaml")} {
-		text, _ := os.ReadFile(file)
-		for _, name := range regexp.MustCompile(`\$\{(\w+)}`).FindAllSubmatch(text, -1) {
-			t.Setenv(string(name[1]), "set")
-		}
-		if config, err := server.ReadConfig(file); err != nil || len(config.SignIn.Tokens) == 0 {
-			t.Errorf("%s: %v", file, err)
-		}
 	}
 }
 

@@ -32,7 +32,7 @@ type segment struct {
 	Y, Height string
 }
 
-const mostBars, barWidth, day = 60, 10, 24 * time.Hour
+const mostBars, ticks, barWidth, day = 60, 4, 10, 24 * time.Hour
 
 // stepFor returns the shortest round step that does not make too many bars.
 func stepFor(span time.Duration) (step time.Duration, name string) {
@@ -51,7 +51,11 @@ func drawChart(ctx context.Context, book *ledger.Ledger, f ledger.Filter, q quer
 	}
 	var step time.Duration
 	step, c.Step = stepFor(f.Until.Sub(f.Since))
+	// Whole steps between the ticks make them round times. A step that begins before the period
+	// is counted whole.
 	f.Since = f.Since.Truncate(step)
+	bars := (f.Until.Sub(f.Since) + step - 1) / step
+	tick := (bars + ticks - 1) / ticks * step
 	buckets, err := book.Series(ctx, f, step)
 	if err != nil {
 		return c, err
@@ -66,12 +70,11 @@ func drawChart(ctx context.Context, book *ledger.Ledger, f ledger.Filter, q quer
 			c.Bars = append(c.Bars, b)
 		}
 	}
-	c.Width, c.TickStyle = len(buckets)*barWidth, "minute"
-	span := time.Duration(len(buckets)) * step
-	for quarter := range time.Duration(4) {
-		c.Ticks = append(c.Ticks, f.Since.Add(span/4*quarter))
+	c.Width, c.TickStyle = int(ticks*tick/step)*barWidth, "minute"
+	for i := range time.Duration(ticks) {
+		c.Ticks = append(c.Ticks, f.Since.Add(i*tick))
 	}
-	if span > 3*day {
+	if tick >= day {
 		c.TickStyle = "day"
 	}
 	return c, nil

@@ -93,11 +93,11 @@ func gist(e *ledger.Entry) string {
 		return terminal.Cut(text, longest)
 	}
 	for name, value := range e.Arguments.Members() {
-		if text += name.Text() + ": " + cmp.Or(value.Text(), value.String()) + "  "; len(text) > 4*longest {
+		if text += name.Text() + ": " + cmp.Or(value.Text(), value.String()) + ", "; len(text) > 4*longest {
 			break
 		}
 	}
-	return terminal.Cut(strings.TrimSpace(text), longest)
+	return terminal.Cut(strings.TrimSuffix(text, ", "), longest)
 }
 
 // An argument is one named value, laid out for reading.

@@ -27,7 +27,10 @@ func (c *console) story(_ http.ResponseWriter, r *http.Request) (*page, error) {
 	}
 	view := storyView{Entry: subjectOf(story, id), Activity: query{path: "/"}}
 	for _, e := range story {
-		if view.Steps = append(view.Steps, e); e.Outcome != nil {
+		if e.Type != "proposal" { // the decision that holds the call says the same
+			view.Steps = append(view.Steps, e)
+		}
+		if e.Outcome != nil {
 			view.Steps = append(view.Steps, e.Outcome)
 		}
 	}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/toolgate/toolgate/internal/signin"
+	"github.com/toolgate/toolgate/internal/testkit"
+	"github.com/toolgate/toolgate/rawjson"
+)
+
+func init() {
+	areas["console"] = []row{
+		{"activity", "ms", atMost(2), consolePage("/")},
+		{"activity-filtered", "ms", atMost(2), consolePage("/?server=server-1&tool=get_item")},
+		{"activity-by-rule", "ms", atMost(2), consolePage("/?rule=builtin.credential-read")},
+		{"story", "ms", atMost(2), consolePage("/calls/{id}")},
+		{"approvals", "ms", atMost(2), consolePage("/approvals")},
+		{"tools", "ms", atMost(2), consolePage("/tools")},
+		{"playground", "ms", atMost(2), consolePage("/playground")},
+		{"ledger", "ms", atMost(2), consolePage("/ledger")},
+	}
+	areas["postgres"] = []row{
+		{"change/stdio-server", "calls a second", atLeast(1), changesOnPostgres(false)},
+		{"change/http-server", "calls a second", atLeast(1), changesOnPostgres(true)},
+	}
+}
+
+// startServer runs `toolgate serve`, and returns its URL.
+func (m machine) startServer(config string) string {
+	address, file := freeAddress(), filepath.Join(m.home, "serve.yaml")
+	check(os.WriteFile(file, []byte(config), 0o600))
+	m.serve(address, m.toolgate(), "serve", "--listen", address, "--config", file)
+	return "http://" + address
+}
+
+// consolePage times a page once the first look has built the index. {id} stands for the newest call.
+func consolePage(path string) func(*bench) []side {
+	timed := func(name string, m machine) side {
+		token, sum := signin.NewToken()
+		url := m.startServer(fmt.Sprintf("tokens: [{name: bench, role: viewer, sha256: %q}]", sum))
+		get := func(path string) []byte {
+			request := must(http.NewRequestWithContext(m.ctx, http.MethodGet, url+path, nil))
+			request.Header.Set("Authorization", "Bearer "+token)
+			response, err := http.DefaultClient.Do(request)
+			check(err)
+			defer response.Body.Close()
+			if response.StatusCode != http.StatusOK {
+				check(fmt.Errorf("%s: %s", path, response.Status))
+			}
+			return must(io.ReadAll(response.Body))
+		}
+		newest := must(rawjson.Parse(get("/v1/decisions?limit=1"))).At("/entries/0/id").Text()
+		page := strings.Replace(path, "{id}", newest, 1)
+		return side{name, func() float64 { return medianTime(50, func() { get(page) }) }}
+	}
+	return func(b *bench) []side {
+		return []side{timed("a thousand entries", b.newMachine().fillLedger(1000)), timed("a million", b.largeLedger())}
+	}
+}
+
+// A rowAsTest lends a row to the test kit, for its PostgreSQL server.
+type rowAsTest struct {
+	testing.TB
+
+	bench *bench
+}
+
+func (rowAsTest) Helper()                        {}
+func (t rowAsTest) Cleanup(f func())             { t.bench.atEnd(f) }
+func (t rowAsTest) Skip(args ...any)             { t.Fatal(args...) }
+func (t rowAsTest) Fatal(args ...any)            { t.Fatalf("%s", fmt.Sprint(args...)) }
+func (rowAsTest) Fatalf(format string, a ...any) { check(fmt.Errorf(format, a...)) }
+
+// insertsOf returns pgbench's rate of transactions that each insert one row.
+func insertsOf(b *bench, database *testkit.Postgres) func() float64 {
+	database.SQL(database.URL, "CREATE TABLE inserted (id bigserial PRIMARY KEY, line text NOT NULL)")
+	script := must(os.CreateTemp("", "toolgate-insert-")) // outside the bench's folder, for the user that PostgreSQL runs as
+	b.atEnd(func() { _ = os.Remove(script.Name()) })
+	must(script.WriteString("INSERT INTO inserted (line) VALUES (repeat('x', 600));\n"))
+	check(script.Chmod(0o644))
+	check(script.Close())
+	return func() float64 {
+		report := output(database.Command("pgbench", "-n", "-M", "prepared", "-c", "32", "-j", "2", "-t", strconv.Itoa(b.n(1000)), "-f", script.Name(), database.URL))
+		return must(strconv.ParseFloat(string(regexp.MustCompile(`tps = ([\d.]+)`).FindSubmatch(report)[1]), 64))
+	}
+}
+
+func changesOnPostgres(overHTTP bool) func(*bench) []side {
+	return func(b *bench) []side {
+		m, database := b.newMachine(), testkit.StartPostgres(rowAsTest{bench: b})
+		command := []string{b.baseline("echo"), "save_echo", "Saves a text in the notebook."}
+		server := fmt.Sprintf("command: %s", must(rawjson.From(command)))
+		if overHTTP {
+			address := freeAddress()
+			m.serve(address, append(command, address)...)
+			server = fmt.Sprintf("url: 'http://%s/mcp'", address)
+		}
+		url := m.startServer(fmt.Sprintf("store: %q\nmcp: {notebook: {%s}}", database.Database(), server)) + "/mcp/notebook"
+		return []side{
+			{"pgbench", insertsOf(b, database)},
+			{"toolgate", func() float64 { return work{"echo", 100, 32, 30_000}.run(m, "-url", url).Rate }},
+		}
+	}
+}
