@@ -87,6 +87,7 @@ func (d *Desk) follow(ctx context.Context, h *Hold, note string) (Resolution, er
 	for err == nil {
 		resolution, usable, useErr := d.use(ctx, h, id)
 		if usable || useErr != nil {
+			resolution.Note = note
 			return resolution, useErr
 		}
 		if resolution.Note != "" {

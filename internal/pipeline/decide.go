@@ -119,7 +119,10 @@ func (t *trial) findStanding(ctx context.Context) (err error) {
 		if it == nil {
 			return errors.New("the tool's descriptor was never admitted, so the tools must be listed again")
 		}
-		t.standing, err = t.stand(ctx, &c.Scene, t.policy, it, true)
+		before := it.standing.Load()
+		if t.standing, err = t.stand(ctx, &c.Scene, t.policy, it, true); err == nil && t.standing != before && t.standing.first {
+			err = t.Catalog.Record(ctx, c.Scene, "pinned once nothing stopped it", &it.Version)
+		}
 	case c.Descriptor.Exists():
 		it := t.inspectItem(c.Server, c.Source, &call.Item{Kind: call.Tool, Name: c.Tool, Content: c.Descriptor})
 		t.decision.Findings = it.findings

@@ -122,7 +122,7 @@ func (p *Pipeline) assemble(lockFile string) {
 	p.Catalog = catalog.New(p.Store, p.Ledger)
 	p.Approvals = approval.NewDesk(p.Store, p.Ledger, p.sessions, keys.Derive(p.Secret, "approval"))
 	p.Locks = lock.NewSource(lockFile, p.Home, p.Store, p.Ledger, p.notify)
-	guarded := []string{p.Home, p.Policy.UserPath()}
+	guarded := []string{p.Home, p.Policy.UserPath(), policy.SystemDir()}
 	if named := p.Locks.Named(); named != "" {
 		guarded = append(guarded, named)
 	}

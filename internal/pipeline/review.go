@@ -9,7 +9,6 @@ import (
 	"github.com/toolgate/toolgate/internal/inspect/content"
 	"github.com/toolgate/toolgate/internal/lock"
 	"github.com/toolgate/toolgate/internal/policy"
-	"github.com/toolgate/toolgate/rawjson"
 )
 
 // Review implements [call.Gate].
@@ -83,7 +82,7 @@ func (p *Pipeline) review(ctx context.Context, c *call.Call, d *call.Decision, r
 	if outcome.MaskSecrets {
 		r.Edits = report.Masks
 	}
-	r.Edits = redact(result.Content, r.Edits, outcome.Redactions)
+	r.Edits = policy.Redact(result.Content, r.Edits, outcome.Redactions)
 	if len(r.Edits) == 0 { // a rule that found nothing to change has not acted
 		r.Rulings = slices.DeleteFunc(r.Rulings, func(ruling call.Ruling) bool { return ruling.Verdict == call.Modify && !ruling.Observed })
 	}
@@ -103,33 +102,4 @@ func (p *Pipeline) lastStanding(c *call.Call) *standing {
 		}
 	}
 	return &noStanding
-}
-
-// redact adds the policy's patterns to the masks. It works on masked text, so that neither undoes the other.
-func redact(result rawjson.Value, masks []rawjson.Edit, redactions []policy.Redaction) []rawjson.Edit {
-	if len(redactions) == 0 {
-		return masks
-	}
-	masked := map[rawjson.Value][]byte{}
-	for _, mask := range masks {
-		masked[mask.Target] = mask.JSON
-	}
-	edits := slices.Clip(masks)
-	var scratch []byte
-	for _, target := range result.Strings() {
-		current := target
-		if json, ok := masked[target]; ok {
-			current = rawjson.MustParse(string(json))
-		}
-		text, changed := current.TextBytes(&scratch), false
-		for _, r := range redactions {
-			if r.Pattern.Match(text) {
-				text, changed = r.Pattern.ReplaceAllLiteral(text, []byte(r.With)), true
-			}
-		}
-		if changed { // of two edits to one value, the later wins
-			edits = append(edits, rawjson.Replace(target, rawjson.AppendQuote(nil, text)))
-		}
-	}
-	return edits
 }
