@@ -43,7 +43,7 @@ type Scene struct {
 	// Workspace is the harness's or client's root. Empty means the git repository above Cwd.
 	Workspace string `json:"workspace,omitempty"`
 	// Remote says that paths lie on another machine, and are judged as text.
-	Remote bool `json:"remote,omitempty"`
+	Remote bool `json:"remote,omitzero"`
 }
 
 // A Call is one thing that an agent wants done.
@@ -88,7 +88,7 @@ type Call struct {
 	// unless a second person must answer.
 	HarnessAsks bool `json:"-"`
 	// CannotMask says that the adapter will not be able to change this call's result.
-	CannotMask bool `json:"cannot_mask,omitempty"`
+	CannotMask bool `json:"cannot_mask,omitzero"`
 }
 
 // FullName returns a tool's name, behind its server's if it has one.
@@ -116,5 +116,5 @@ type Handoff struct {
 	Extensions []string `json:"extensions,omitempty"`
 	Bytes      int      `json:"bytes"`
 	Scope      []string `json:"scope,omitempty"`
-	Hops       int      `json:"hops,omitempty"`
+	Hops       int      `json:"hops,omitzero"`
 }

@@ -73,7 +73,7 @@ type Ruling struct {
 	// Approvers names the second people, one of whom must sign an ask.
 	Approvers []string `json:"approvers,omitempty"`
 	// Observed says that the ruling was recorded and not enforced.
-	Observed bool `json:"observed,omitempty"`
+	Observed bool `json:"observed,omitzero"`
 }
 
 // The ids of two rulings that adapters and approvers treat specially.
