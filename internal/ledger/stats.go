@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"slices"
 	"strings"
@@ -106,11 +107,22 @@ func (v *view) count(b *index.Block, label string, low, high int, conditions []*
 	if len(conditions) == 0 && high-low == b.Len() {
 		return b.Count(term)
 	}
-	rows := between(b.Rows(term), low, high)
+	question := []byte(label)
 	for _, c := range conditions {
-		rows = intersect(rows, between(v.meeting(b, c), low, high))
+		question = binary.AppendUvarint(append(question, 0), uint64(c.term))
+		if c.onOutcome { // an outcome that arrives in another block changes this one's count
+			question = binary.AppendUvarint(question, uint64(len(v.strays(c))))
+		}
 	}
-	return len(rows)
+	return b.Remember(string(question), low, high, func() int {
+		rows := between(b.Rows(term), low, high)
+		for _, c := range conditions {
+			if len(rows) > 0 {
+				rows = intersect(rows, between(v.meeting(b, c), low, high))
+			}
+		}
+		return len(rows)
+	})
 }
 
 // A Bucket counts the decisions of one step of time.

@@ -144,7 +144,9 @@ func (b *Builder) Finish(hash []byte) *Block {
 type Block struct {
 	Extent
 
-	path   string
+	path string
+	// file is set for a block that was found in a cache.
+	file   fileID
 	source io.ReaderAt
 	size   int64
 	header []byte
@@ -161,6 +163,18 @@ func (b *Block) read(offset, size int) []byte {
 	}
 	if b.err != nil || size == 0 {
 		return nil
+	}
+	if size > largestRemembered {
+		return b.readSource(offset, size)
+	}
+	return b.recall("", offset, offset+size, func() answer { return answer{data: b.readSource(offset, size)} }).data
+}
+
+func (b *Block) readSource(offset, size int) []byte {
+	if b.source == nil {
+		if b.err = b.openFile(); b.err != nil {
+			return nil
+		}
 	}
 	data := make([]byte, size)
 	if _, b.err = b.source.ReadAt(data, int64(offset)); b.err != nil {

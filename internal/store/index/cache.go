@@ -44,12 +44,16 @@ func (c Cache) Blocks(stream string, after uint64) (chosen []*Block) {
 	var all []*Block
 	for _, file := range files {
 		path := filepath.Join(c.dir(stream), file.Name())
+		info, err := file.Info()
+		if err != nil {
+			continue
+		}
 		if extent, ok := parseName(stream, file.Name()); ok {
-			block, start := &Block{Extent: extent, path: path}, max(extent.After, after)
+			block, start := &Block{Extent: extent, path: path, file: identify(path, info), size: info.Size()}, max(extent.After, after)
 			if all = append(all, block); extent.Last > after && (longest[start] == nil || longest[start].Last < extent.Last) {
 				longest[start] = block
 			}
-		} else if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > 24*time.Hour {
+		} else if time.Since(info.ModTime()) > 24*time.Hour {
 			os.Remove(path)
 		}
 	}
@@ -90,15 +94,20 @@ func (c Cache) Drop(stream string) {
 	}
 }
 
-func (b *Block) open() {
-	if b.source == nil {
-		var file *os.File
-		if file, b.err = os.Open(b.path); b.err != nil {
-			return
-		}
-		b.source = file
-		b.size, b.err = file.Seek(0, io.SeekEnd)
+func (b *Block) openFile() error {
+	file, err := os.Open(b.path)
+	if err != nil {
+		return err
 	}
+	b.source = file
+	info, err := file.Stat()
+	if err == nil && identify(b.path, info) != b.file {
+		return errDamaged // it was replaced, so what is remembered of it may not fit
+	}
+	return err
+}
+
+func (b *Block) open() {
 	b.rows = map[Term][]Row{}
 	if b.header = b.read(0, headerSize); b.err == nil && int64(b.labelsStart()+b.word(buckets+2)) != b.size {
 		b.err = errDamaged
