@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -128,6 +129,10 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 			s.notify("no sign-in link could be made: " + err.Error())
 		}
 	}
+	// Little stays live, so the collector would run all the time. This is never touched, and makes
+	// it wait for about as much garbage, without multiplying the cost of a large message.
+	ballast := make([]byte, 24<<20)
+	defer runtime.KeepAlive(ballast)
 	read := cmp.Or(s.config.Limits.Read, time.Minute)
 	server := &http.Server{
 		Handler:     httpguard.Wrap(http.HandlerFunc(s.route), s.allowed),
