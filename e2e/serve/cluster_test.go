@@ -2,14 +2,17 @@ package serve_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
+	"github.com/toolgate/toolgate/acs"
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/testkit"
 	"github.com/toolgate/toolgate/rawjson"
@@ -66,9 +69,10 @@ func (c *cluster) post(i int, role, path, body string) rawjson.Value {
 type load struct {
 	*cluster
 
-	next, spentApprovals atomic.Int64
-	allowed              [2]atomic.Int64
-	answered, spent      sync.Map
+	next, spentApprovals, steps atomic.Int64
+	allowed                     [2]atomic.Int64
+	answered, spent, taken      sync.Map
+	key                         *acs.Key
 }
 
 func (l *load) decide(i int, tool string, n int64) rawjson.Value {
@@ -117,6 +121,44 @@ func (l *load) raceForApproval(i int) {
 	}
 }
 
+func (l *load) Name() string { return "http" }
+
+// Exchange carries a signed ACS request to both servers at once, twice each.
+func (l *load) Exchange(_ context.Context, request []byte) ([]byte, error) {
+	var answers [4]rawjson.Value
+	var copies sync.WaitGroup
+	for i := range answers {
+		copies.Go(func() { answers[i] = l.sendStep(i, string(request)) })
+	}
+	copies.Wait()
+	if i := slices.IndexFunc(answers[:], func(a rawjson.Value) bool { return a.Get("result").Exists() }); i >= 0 {
+		return answers[i].Raw(), nil
+	}
+	return nil, errors.New("no server took it")
+}
+
+func (l *load) sendStep(i int, request string) rawjson.Value {
+	answer := l.post(i, "", "/acs", request)
+	if strings.Contains(request, acs.ToolCallRequest) && answer.Get("result", "decision").Is("allow") {
+		if _, again := l.taken.LoadOrStore(request, true); again {
+			l.t.Errorf("a nonce was spent twice: %s", request)
+		}
+		l.steps.Add(1)
+	}
+	return answer
+}
+
+func (l *load) raceForNonces(int) {
+	client, err := acs.NewClient(acs.Options{Transport: l, Key: l.key, Metadata: acs.Metadata{AgentID: "load"}})
+	if err != nil {
+		l.t.Error(err)
+		return
+	}
+	for range 5 {
+		client.Step(context.Background(), acs.ToolCallRequest, acs.ToolCall{Tool: acs.Tool{Name: "create_order"}, Arguments: acs.Arguments(rawjson.MustParse(`{"n":1}`))})
+	}
+}
+
 func (l *load) await(what string, counter *atomic.Int64, more int64) {
 	l.t.Helper()
 	goal := counter.Load() + more
@@ -128,15 +170,22 @@ func (l *load) awaitService() {
 	l.await("calls on the first server", &l.allowed[0], 100)
 	l.await("calls on the second server", &l.allowed[1], 100)
 	l.await("approvals to be spent", &l.spentApprovals, 5)
+	l.await("ACS steps", &l.steps, 10)
 }
 
 func TestTwoServersLoseNothingAndSpendNothingTwice(t *testing.T) {
-	l := &load{cluster: newCluster(t, teamTokens())}
+	secret := acs.GenerateSecret()
+	key, err := acs.ParseKey("load", secret)
+	if err != nil {
+		t.Fatal(err)
+	}
+	keyFile := testkit.NewMachine(t).Write("acs.key", string(secret))
+	l := &load{cluster: newCluster(t, teamTokens()+"acs: {keys: {load: {file: "+testkit.Quote(keyFile)+"}}}\n"), key: key}
 	ctx, stop := context.WithCancel(t.Context())
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	defer stop()
-	for worker, work := range []func(int){l.write, l.write, l.write, l.write, l.write, l.write, l.raceForApproval, l.raceForApproval} {
+	for worker, work := range []func(int){l.write, l.write, l.write, l.write, l.write, l.write, l.raceForApproval, l.raceForApproval, l.raceForNonces} {
 		workers.Go(func() {
 			for turn := worker; ctx.Err() == nil; turn++ {
 				work(turn)
@@ -165,6 +214,11 @@ func TestTwoServersLoseNothingAndSpendNothingTwice(t *testing.T) {
 	testkit.Eventually(t, "the same MCP session to be served again", func() bool { return !testkit.Stopped(agent.Call("get_order", "{}")) })
 	stop()
 	workers.Wait()
+	for request := range l.taken.Range { // those from before the kills and the crash too
+		if answer := l.sendStep(int(l.next.Add(1)), request.(string)); !answer.Get("error").Exists() {
+			t.Errorf("a replay was answered with %s", answer)
+		}
+	}
 	l.kill(0)
 	l.kill(1)
 
@@ -179,7 +233,7 @@ func TestTwoServersLoseNothingAndSpendNothingTwice(t *testing.T) {
 		}
 	}
 	l.server(1).Must("ledger", "verify")
-	t.Logf("%d decisions answered, %d approvals spent", answered, l.spentApprovals.Load())
+	t.Logf("%d decisions answered, %d approvals and %d nonces spent", answered, l.spentApprovals.Load(), l.steps.Load())
 }
 
 func TestSignInPinsAndApprovalsAreSharedByServers(t *testing.T) {

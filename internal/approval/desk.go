@@ -182,7 +182,12 @@ func (d *Desk) List(ctx context.Context) ([]*Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	items := make([]*Item, len(requests))
+	return d.itemsOf(ctx, requests)
+}
+
+// itemsOf adds the grants and standing approvals, and puts all in order.
+func (d *Desk) itemsOf(ctx context.Context, requests []*Request) (items []*Item, err error) {
+	items = make([]*Item, len(requests))
 	for i, request := range requests {
 		if items[i], err = d.itemOf(ctx, request); err != nil {
 			return nil, err

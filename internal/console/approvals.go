@@ -40,26 +40,24 @@ type approvalsView struct {
 	Answered *approval.Item
 }
 
-const mostCards, mostPast = 50, 20
+const mostRequests = 30
 
 func (c *console) approvals(_ http.ResponseWriter, r *http.Request) (*page, error) {
-	items, err := c.service.Approvals.List(r.Context())
+	items, further, err := c.service.Approvals.Overview(r.Context(), mostRequests)
 	if err != nil {
 		return nil, err
 	}
-	var view approvalsView
+	view := approvalsView{Further: further}
+	if id := r.Form.Get("answered"); id != "" {
+		view.Answered, _ = c.service.Approvals.Get(r.Context(), id) // a bookmarked address outlasts the request
+	}
 	for _, item := range items {
-		if item.ID == r.Form.Get("answered") && item.State != approval.Pending {
-			view.Answered = item
-		}
-		switch shown := cardOf(item, signin.From(r)); {
-		case item.State == approval.Pending && len(view.Pending) == mostCards:
-			view.Further++
-		case item.State == approval.Pending:
+		switch shown := cardOf(item, signin.From(r)); item.State {
+		case approval.Pending:
 			view.Pending = append(view.Pending, shown)
-		case item.State == approval.Granted || item.State == approval.InForce:
+		case approval.Granted, approval.InForce:
 			view.Lasting = append(view.Lasting, shown)
-		case len(view.Past) < mostPast:
+		default:
 			view.Past = append(view.Past, shown)
 		}
 	}
