@@ -183,6 +183,7 @@ func resolve(given []call.Action, r *paths.Resolver) []call.Action {
 }
 
 func readResource(uri string, r *paths.Resolver) []call.Action {
+	uri = strings.NewReplacer("\t", "", "\n", "", "\r", "").Replace(strings.TrimFunc(uri, func(c rune) bool { return c <= ' ' })) // as URL parsers do
 	a := call.Action{Capability: call.ResourceRead, Resource: uri, Traits: []call.Trait{call.Shown}, From: "uri"}
 	switch scheme, _, found := strings.Cut(strings.ToLower(uri), ":"); {
 	case scheme == "file" || !found || len(scheme) == 1:

@@ -3,7 +3,6 @@ package mcp
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/rawjson"
@@ -57,11 +56,11 @@ func (s *session) describe(r *request) *fault {
 	needs := "a name"
 	switch r.method {
 	case methodGetPrompt:
-		c.Operation, c.Actions = r.method, []call.Action{{Capability: call.ResourceRead, Resource: c.Tool}}
+		c.Operation = r.method
 	case methodReadResource:
 		uri := r.params.Get("uri")
 		if c.Tool, needs = "", "a uri"; uri.Text() != "" {
-			c.Tool, c.Operation, c.Actions = r.method, r.method, resourceActions(uri.Text())
+			c.Tool, c.Operation = r.method, r.method
 			c.Arguments, _ = rawjson.Parse(object("uri", uri.Raw())) // shorter than the message it came from
 		}
 	}
@@ -87,17 +86,6 @@ func (r *request) badRequest() int {
 		return http.StatusBadRequest
 	}
 	return 0
-}
-
-func resourceActions(uri string) []call.Action {
-	scheme, _, hasScheme := strings.Cut(strings.ToLower(strings.TrimSpace(uri)), ":")
-	switch {
-	case scheme == "file" || !hasScheme || len(scheme) == 1:
-		return []call.Action{{Capability: call.FilesystemRead, Resource: uri, Traits: []call.Trait{call.Shown}, From: "uri"}}
-	case scheme == "http" || scheme == "https":
-		return []call.Action{{Capability: call.NetworkEgress, Resource: uri, From: "uri"}, {Capability: call.ResourceRead, Resource: uri, From: "uri"}}
-	}
-	return []call.Action{{Capability: call.ResourceRead, Resource: uri, From: "uri"}}
 }
 
 // bindTool ties a call to the descriptor that the server offers now. If that cannot be done, it
