@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -80,12 +81,28 @@ func parse(data []byte, unicode jsontext.Options) (Value, error) {
 	if err := p.index(data); err != nil {
 		return Value{}, err
 	}
-	return Value{doc: &document{data, append([]node(nil), p.nodes...)}}, nil
+	nodes := p.nodes
+	if cap(nodes) <= pooledNodes {
+		nodes = append([]node(nil), nodes...)
+	}
+	return Value{doc: &document{data, nodes}}, nil
+}
+
+// pooledNodes is the largest index that a parser is reused with. A larger one goes to its document.
+const pooledNodes = 1 << 14
+
+// reserve makes room for all that can follow, since growing a huge index step by step would take
+// several times its memory.
+func (p *parser) reserve(rest []byte) {
+	most := 1
+	for _, opener := range []byte(",:[{") {
+		most += bytes.Count(rest, []byte{opener})
+	}
+	p.nodes = append(make([]node, 0, len(p.nodes)+min(most, len(rest)/2+MaxDepth)), p.nodes...)
 }
 
 func (p *parser) release() {
-	const keep = 1 << 14 // a pool must not pin the index of one huge document
-	if cap(p.nodes) > keep {
+	if cap(p.nodes) > pooledNodes {
 		return
 	}
 	p.input = bytes.Buffer{}
@@ -104,6 +121,9 @@ func (p *parser) index(data []byte) error {
 		start := skipSeparators(data, end)
 		end = int(p.decoder.InputOffset())
 		here := int32(len(p.nodes))
+		if here == 8*pooledNodes && token.Kind() != '}' && token.Kind() != ']' {
+			p.reserve(data[start:])
+		}
 		switch token.Kind() {
 		case '{', '[':
 			if len(p.open) == MaxDepth {
@@ -143,7 +163,18 @@ func explain(err error) error {
 	case !errors.As(err, &syntax):
 		return fmt.Errorf("invalid JSON: %w", err)
 	case errors.Is(err, ErrDuplicateKey):
-		return fmt.Errorf("%w at %.200q", ErrDuplicateKey, syntax.JSONPointer)
+		return fmt.Errorf("%w at %.200q", ErrDuplicateKey, abridged(syntax.JSONPointer))
 	}
 	return fmt.Errorf("invalid JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
+}
+
+// abridged cuts the names in a pointer that are long enough to be a credential.
+func abridged(pointer jsontext.Pointer) string {
+	names := strings.Split(string(pointer), "/")
+	for i, name := range names {
+		if len(name) >= 20 {
+			names[i] = strings.ToValidUTF8(name[:8], "") + "…"
+		}
+	}
+	return strings.Join(names, "/")
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"text/tabwriter"
 
 	"github.com/go-json-experiment/json"
@@ -23,6 +24,9 @@ import (
 type app struct {
 	home, policy, store, lock string
 	json, yes                 bool
+	// strict refuses a user policy that has never been valid, where no agent would be locked out.
+	strict bool
+	notice atomic.Pointer[string]
 }
 
 func (a *app) addFlags(root *cobra.Command) {

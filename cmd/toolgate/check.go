@@ -65,6 +65,7 @@ func newCheckCommand(a *app) *cobra.Command {
 					return err
 				}
 			}
+			a.strict = true
 			if c.Pipeline, err = a.openDry(); err != nil {
 				return err
 			}

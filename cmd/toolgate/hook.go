@@ -15,6 +15,7 @@ func newHookCommand(a *app) *cobra.Command {
 	var gate gateFlags
 	gate.Brief = true
 	options := hook.Options{Open: func(dry bool) (*hook.Backend, error) { return a.openForHook(&gate, dry) }}
+	options.Notice = a.notice.Load
 	cmd := &cobra.Command{
 		Use:   "hook [HARNESS]",
 		Short: "Answer one hook event of a coding agent, read from standard input",

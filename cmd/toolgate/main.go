@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolgate/toolgate/internal/terminal"
 	"github.com/toolgate/toolgate/internal/version"
 )
 
@@ -48,7 +47,7 @@ func run(args []string) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	fmt.Fprintln(os.Stderr, "toolgate:", terminal.Text(err.Error()))
+	notify(err.Error())
 	if _, ok := errors.AsType[failure](err); ok {
 		return int(exitFailed)
 	}

@@ -7,15 +7,24 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolgate/toolgate/internal/inspect/secrets"
 	"github.com/toolgate/toolgate/internal/pipeline"
 	"github.com/toolgate/toolgate/internal/terminal"
 )
 
 func (a *app) options() pipeline.Options {
-	return pipeline.Options{Home: a.home, Policy: a.policy, Store: a.store, Lock: a.lock, Notify: notify}
+	return pipeline.Options{Home: a.home, Policy: a.policy, Store: a.store, Lock: a.lock, Notify: a.notify, Strict: a.strict}
 }
 
-func notify(message string) { fmt.Fprintln(os.Stderr, "toolgate:", terminal.Text(message)) }
+func notify(message string) {
+	fmt.Fprintln(os.Stderr, "toolgate:", terminal.Text(secrets.Hide(message)))
+}
+
+// notify also keeps the last message, for a hook, whose standard error nobody sees.
+func (a *app) notify(message string) {
+	a.notice.Store(&message)
+	notify(message)
+}
 
 func (a *app) open() (*pipeline.Pipeline, error) { return pipeline.Open(a.options()) }
 

@@ -37,6 +37,7 @@ func newServeCommand(a *app) *cobra.Command {
 		addACSFlags(cmd),
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		a.strict = true
 		config := &server.Config{}
 		if *file != "" {
 			if config, err = server.ReadConfig(*file); err != nil {

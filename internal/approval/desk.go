@@ -124,7 +124,7 @@ func (d *Desk) itemOf(ctx context.Context, request *Request) (*Item, error) {
 		if now.Before(request.Expires) {
 			item.State = Pending
 		}
-	case now.After(answer.Expires):
+	case now.After(answer.Expires), postdated(answer.At):
 	case answer.Approved:
 		item.State = Approved
 	default:
@@ -132,6 +132,10 @@ func (d *Desk) itemOf(ctx context.Context, request *Request) (*Item, error) {
 	}
 	return item, nil
 }
+
+// postdated reports that the clock has been set back since a time. What was given then does not
+// count, or it would last for as long as the clock jumped. Machines may disagree by a little.
+func postdated(given time.Time) bool { return time.Until(given) > 5*time.Minute }
 
 // end makes a request unusable. It returns [store.ErrExists] to all but the first caller.
 func (d *Desk) end(ctx context.Context, r *Request, how State) error {

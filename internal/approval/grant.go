@@ -112,7 +112,8 @@ func (d *Desk) granted(ctx context.Context, r *Request) (*call.Approval, error) 
 	var approval *call.Approval
 	for _, rule := range r.Rules() {
 		i := slices.IndexFunc(grants, func(g *Grant) bool {
-			return g.Caller == r.Caller && g.Workspace == r.place() && g.Server == r.Server && g.Tool == r.Tool && slices.Contains(g.Rules, rule)
+			return !postdated(g.Created) && g.Caller == r.Caller && g.Workspace == r.place() &&
+				g.Server == r.Server && g.Tool == r.Tool && slices.Contains(g.Rules, rule)
 		})
 		if i < 0 {
 			return nil, nil

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"time"
-
 )
 
 // A Pause switches one caller's user and project rules to observe mode.
 type Pause struct {
+	Since time.Time `json:"since,omitzero"`
 	Until time.Time `json:"until"`
 }
 
@@ -17,7 +17,8 @@ func (d *Desk) Pause(ctx context.Context, caller string, lasts time.Duration) (*
 	if lasts <= 0 || lasts > longestValid {
 		return nil, errors.New("a pause lasts up to 24 hours; for longer, set `mode: observe` in the policy")
 	}
-	pause := &Pause{Until: time.Now().UTC().Add(lasts)}
+	now := time.Now().UTC()
+	pause := &Pause{Since: now, Until: now.Add(lasts)}
 	if err := d.record(ctx, "pause", &Request{}, caller, "paused for "+lasts.String(), pause); err != nil {
 		return nil, err
 	}
@@ -37,5 +38,9 @@ func (d *Desk) Resume(ctx context.Context, caller string) (bool, error) {
 
 // Paused returns the caller's running pause, or nil.
 func (d *Desk) Paused(ctx context.Context, caller string) (*Pause, error) {
-	return d.pauses.Get(ctx, caller)
+	pause, err := d.pauses.Get(ctx, caller)
+	if pause != nil && postdated(pause.Since) {
+		return nil, nil
+	}
+	return pause, err
 }

@@ -30,7 +30,9 @@ type Key struct {
 	Name   string        `json:"tool"`
 }
 
-func (k Key) id() string { return k.Server + "\x00" + k.Source + "\x00" + string(k.Kind) + "\x00" + k.Name }
+func (k Key) id() string {
+	return k.Server + "\x00" + k.Source + "\x00" + string(k.Kind) + "\x00" + k.Name
+}
 
 // FullName returns the name that commands take: SERVER/TOOL.
 func (k Key) FullName() string { return call.FullName(k.Server, k.Name) }
@@ -103,7 +105,7 @@ func (c *Catalog) Adopt(ctx context.Context, v *Version) error {
 func (c *Catalog) Record(ctx context.Context, scene call.Scene, summary string, versions ...*Version) error {
 	pins := map[string]string{}
 	for _, v := range versions {
-		pins[v.Name] = v.Pin
+		pins[c.ledger.Mask(v.Name)] = v.Pin
 	}
 	event := ledger.Event{Type: "pin", Scene: scene, Server: versions[0].Server, Summary: summary, Detail: pins}
 	if len(versions) == 1 {
@@ -156,11 +158,12 @@ func (c *Catalog) List(ctx context.Context) ([]*Entry, error) {
 		return nil, err
 	}
 	var entries []*Entry
-	for _, pin := range pins {
-		entries = append(entries, &Entry{Key: pin.Key, Pinned: pin})
+	places := map[Key]int{}
+	for i, pin := range pins {
+		entries, places[pin.Key] = append(entries, &Entry{Key: pin.Key, Pinned: pin}), i
 	}
 	for _, offer := range offers {
-		if i := slices.IndexFunc(entries, func(e *Entry) bool { return e.Key == offer.Key }); i >= 0 {
+		if i, pinned := places[offer.Key]; pinned {
 			entries[i].Offered = offer
 		} else {
 			entries = append(entries, &Entry{Key: offer.Key, Offered: offer})

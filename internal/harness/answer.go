@@ -42,6 +42,14 @@ func (e *Event) Answer(r Reply) []byte {
 	return e.encode(e.dialect.before(r))
 }
 
+// Warn is [Event.NoOpinion] with a message for the person, where the harness can show one.
+func (e *Event) Warn(message string) []byte {
+	if !e.dialect.warns {
+		return e.NoOpinion()
+	}
+	return []byte(`{"systemMessage":` + quote(message) + "}\n")
+}
+
 // Replace returns the output that puts masked content in the result's place, if the harness allows.
 func (e *Event) Replace(content rawjson.Value) []byte {
 	if e.Call.CannotMask {

@@ -75,7 +75,7 @@ var claudeTools = []tool{
 		WaitForMcpServers SubagentHandback BashOutput KillShell`, keepsBooks, "", ""},
 }
 
-var claudeDialect = dialect{read: readClaude, before: specificAnswer, after: claudeResult}
+var claudeDialect = dialect{read: readClaude, before: specificAnswer, after: claudeResult, warns: true}
 
 func readClaude(e *Event, payload rawjson.Value) error {
 	if e.Stage = stageOf(e.Name); e.Stage == Other {

@@ -66,7 +66,8 @@ var codexTools = []tool{
 }
 
 var codexDialect = dialect{
-	read: readCodex,
+	read:  readCodex,
+	warns: true,
 	before: func(r Reply) any {
 		answer := specificOutput{Event: "PreToolUse", Decision: "deny", Reason: r.Reason}
 		if r.Verdict.Runs() { // the only form of a rewrite; Codex's own approval still follows

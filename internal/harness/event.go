@@ -72,6 +72,8 @@ type dialect struct {
 	after  func(e *Event, content rawjson.Value, withheld string) any
 	// neutral is the output that gives no opinion.
 	neutral string
+	// warns says that the harness shows an answer's systemMessage to the person.
+	warns bool
 }
 
 // Parse reads a hook's input. For an MCP call it consults the harness's settings, since most

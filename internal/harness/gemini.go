@@ -56,7 +56,8 @@ var geminiTools = []tool{
 
 // Gemini is never told to ask: that hangs a run with nobody at it, and overrides its own denials.
 var geminiDialect = dialect{
-	read: readGemini,
+	read:  readGemini,
+	warns: true,
 	before: func(r Reply) any {
 		if r.Verdict.Runs() {
 			return specific{specificOutput{Event: "BeforeTool", ToolInput: r.Arguments}}

@@ -40,6 +40,7 @@ var vsCodeTools = []tool{
 
 var vsCodeDialect = dialect{
 	read:   readVSCode,
+	warns:  true,
 	before: specificAnswer,
 	after:  func(_ *Event, _ rawjson.Value, withheld string) any { return blocking{"block", withheld} },
 }

@@ -62,6 +62,9 @@ func Open(s store.Store, options Options) *Ledger {
 	})}
 }
 
+// Mask hides the secrets in a text that is meant for an event's detail.
+func (l *Ledger) Mask(text string) string { return l.options.Mask(text) }
+
 // Close syncs what was written and frees the stream. The store stays open.
 func (l *Ledger) Close() error {
 	l.closed.Store(true)

@@ -46,6 +46,7 @@ func (p *Pipeline) Decide(ctx context.Context, c *call.Call) *call.Decision {
 	if !slices.Contains(call.Kinds, c.Kind) {
 		c.Kind = call.Unknown
 	}
+	p.maskNames(c)
 	t := &trial{Pipeline: p, sent: c, standing: &noStanding}
 	d := &t.decision
 	d.Kind, d.Arguments = c.Kind, c.Arguments

@@ -83,6 +83,19 @@ func (t *trial) request() (approval.Request, error) {
 	return r, err
 }
 
+// maskNames takes a secret out of the names that a caller made up, before anything repeats them.
+func (p *Pipeline) maskNames(c *call.Call) {
+	const shortestToken = 20
+	for _, name := range [...]*string{&c.Tool, &c.Server} {
+		if c.Pin != "" || len(*name) < shortestToken {
+			continue
+		}
+		if masked := p.Masker.Text(*name); masked != *name {
+			*name = masked
+		}
+	}
+}
+
 // maskActions takes the secrets out of the actions that leave the pipeline. The policy's input
 // keeps its own, unmasked.
 func (t *trial) maskActions() {
@@ -93,6 +106,7 @@ func (t *trial) maskActions() {
 	mask := func(a call.Action) call.Action {
 		// A password is recognised by the flag before it, which a single argument does not show.
 		a.Resource, a.From, a.Args = t.Masker.Text(a.Resource), t.Masker.Text(a.From), nil
+		a.Host, a.Program, a.Link = t.Masker.Text(a.Host), t.Masker.Text(a.Program), t.Masker.Text(a.Link)
 		return a
 	}
 	d.Actions = slices.Clone(d.Actions)

@@ -38,6 +38,8 @@ type Options struct {
 	Notify func(message string)
 	// Dry decides as usual, and records, pins, spends and creates nothing.
 	Dry bool
+	// Strict refuses to open on a user policy that has never been valid.
+	Strict bool
 	// Production and KeyFiles add that profile, and trusted keys, to the user's policy.
 	Production bool
 	KeyFiles   []string
@@ -107,7 +109,7 @@ func Open(options Options) (*Pipeline, error) {
 	p.Ledger = ledger.Open(p.Store, ledger.Options{Secret: p.Secret, Mask: p.Masker.Text})
 	p.Policy, err = policy.NewSource(policy.SourceOptions{
 		Home: p.Home, UserFile: cmp.Or(options.Policy, os.Getenv("TOOLGATE_POLICY")), UserHome: home.UserDir(),
-		ReadOnly: p.dry, Notify: p.notify, Changed: p.recordPolicy, Production: options.Production, KeyFiles: options.KeyFiles,
+		ReadOnly: p.dry, Strict: options.Strict, Notify: p.notify, Changed: p.recordPolicy, Production: options.Production, KeyFiles: options.KeyFiles,
 	})
 	if err != nil {
 		return nil, errors.Join(err, p.Close())

@@ -13,6 +13,7 @@ import (
 
 // Review implements [call.Gate].
 func (p *Pipeline) Review(ctx context.Context, c *call.Call, d *call.Decision, result call.Result) *call.Review {
+	p.maskNames(c)
 	r := &call.Review{}
 	if d != nil {
 		r.Entry = d.Entry

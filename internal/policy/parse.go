@@ -17,6 +17,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/inspect/secrets"
 	"github.com/toolgate/toolgate/internal/textfile"
 	"github.com/toolgate/toolgate/rawjson"
 )
@@ -112,7 +113,7 @@ func parseYAML(path string, text []byte) (rawjson.Value, error) {
 		return file, nil
 	}
 	var root yaml.Node
-	problem := Problem{File: path, Message: strings.TrimPrefix(err.Error(), "yaml: ")}
+	problem := Problem{File: path, Message: secrets.Hide(strings.TrimPrefix(err.Error(), "yaml: "))}
 	switch syntax := yaml.Unmarshal(text, &root); {
 	case len(bytes.TrimSpace(text)) == 0:
 		// An editor empties a file before it writes it, so this must not count as "no rules".
@@ -170,7 +171,7 @@ func locate(faults []fault, path string, text []byte, file rawjson.Value) Proble
 	_ = yaml.Unmarshal(text, &root) // it has been parsed once already
 	var problems Problems
 	for _, f := range faults {
-		problems = append(problems, Problem{path, lineOf(&root, jsontext.Pointer(file.PointerTo(f.at))), f.message})
+		problems = append(problems, Problem{path, lineOf(&root, jsontext.Pointer(file.PointerTo(f.at))), secrets.Hide(f.message)})
 	}
 	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 	return slices.Compact(problems)

@@ -39,6 +39,8 @@ type SourceOptions struct {
 	// Production makes the user's layer enforce that profile, and KeyFiles adds trusted keys to it.
 	Production bool
 	KeyFiles   []string
+	// Strict treats policy.yaml in Home like a named policy, unless it is missing.
+	Strict bool
 	// ReadOnly keeps the source from writing anything, or calling Changed.
 	ReadOnly bool
 	// Notify is told, once, of a file that cannot be used while an earlier policy stays in force.
@@ -145,12 +147,17 @@ func (s *Source) userLayer() (*Layer, error) {
 	switch {
 	case s.user.layer != nil:
 		return s.user.layer, nil
-	case s.options.UserFile == "":
+	case s.optional(&s.user):
 		return &noUserPolicy, nil
 	case errors.Is(s.user.problem, fs.ErrNotExist):
 		return nil, fmt.Errorf("the policy %s does not exist", s.user.path)
 	}
 	return nil, s.user.problem
+}
+
+// optional reports whether calls go on without a file that cannot be used.
+func (s *Source) optional(f *watchedFile) bool {
+	return f.authority == call.Project || s.options.UserFile == "" && (!s.options.Strict || errors.Is(f.problem, fs.ErrNotExist))
 }
 
 // withOptions returns the user's layer with what the options add to it.

@@ -113,7 +113,7 @@ func (s *Source) refresh(f *watchedFile) {
 	switch {
 	case f.layer != nil:
 		s.notify("%v\nThe last good %s policy stays in force.", f.problem, f.authority)
-	case f.authority == call.Project || s.options.UserFile == "":
+	case s.optional(f):
 		s.notify("%v\nNone of this file's rules apply until that is fixed; the other layers and the built-in rules still do.", f.problem)
 	}
 }

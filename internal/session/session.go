@@ -5,6 +5,8 @@ package session
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"slices"
 	"sync"
 	"time"
@@ -18,6 +20,8 @@ const (
 	destinationLasts = 7 * 24 * time.Hour
 	destinationSpace = "session-destination"
 	maxRemembered    = 4096
+	// maxNoted bounds the synced writes of one call. Its other destinations stay new.
+	maxNoted = 32
 )
 
 // A Warning names the result that carried injected instructions.
@@ -67,12 +71,14 @@ func Sends(a call.Action) bool {
 		(!a.Has(call.Loopback) || a.Capability != call.NetworkEgress)
 }
 
-// destination is empty where it cannot be known, and is then always new.
+// destination is empty where it cannot be known, and is then always new. It is a digest, since
+// an address can hold a secret.
 func destination(c *call.Call, a *call.Action) string {
 	if a.Host == "" && a.Has(call.Unresolved) {
 		return ""
 	}
-	return c.Caller + "\x00" + c.Session + "\x00" + cmp.Or(a.Host, c.Server+"/"+a.Resource)
+	sum := sha256.Sum256([]byte(c.Caller + "\x00" + c.Session + "\x00" + cmp.Or(a.Host, c.Server+"/"+a.Resource)))
+	return hex.EncodeToString(sum[:])
 }
 
 // Mark gives the actions that send something the traits that depend on the session's past.
@@ -104,12 +110,14 @@ func (t *Tracker) Mark(ctx context.Context, c *call.Call, actions []call.Action)
 // Remember notes where a call that goes on is sending. After a warning only a person's yes makes
 // a place known: otherwise a harmless fetch would open the way for data to follow it.
 func (t *Tracker) Remember(ctx context.Context, c *call.Call, actions []call.Action, approved bool) error {
+	var noted []string
 	for i := range actions {
 		a := &actions[i]
 		if !a.Has(call.NewDestination) || a.Has(call.AfterInjection) && !approved {
 			continue
 		}
-		if key := destination(c, a); key != "" {
+		if key := destination(c, a); key != "" && len(noted) < maxNoted && !slices.Contains(noted, key) {
+			noted = append(noted, key)
 			call.Yield(ctx)
 			if err := t.records.Put(ctx, destinationSpace, key, nil, time.Now().Add(destinationLasts)); err != nil {
 				return err

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/toolgate/toolgate/internal/keys"
@@ -55,7 +58,7 @@ func (m Machine) examineStore(ctx context.Context) error {
 
 func (m Machine) checkStore(ctx context.Context, r *Report, repair bool) {
 	err := m.examineStore(ctx)
-	if repair && err != nil && !errors.Is(err, store.ErrTooNew) && m.Guard.Store == "" {
+	if repair && err != nil && m.obstacle(err) == "" && !errors.Is(err, store.ErrTooNew) && m.Guard.Store == "" {
 		var movedTo string
 		if movedTo, err = ledger.Repair(ctx, m.Guard.Home); err == nil {
 			r.add("store", Warning, "the damaged store was set aside as %s, and the new ledger records the gap", movedTo)
@@ -63,8 +66,24 @@ func (m Machine) checkStore(ctx context.Context, r *Report, repair bool) {
 		}
 	}
 	if err != nil {
-		r.add("store", Failed, "%v", err)
+		r.add("store", Failed, "%s", strings.TrimSpace(err.Error()+"\n"+m.obstacle(err)))
 	} else {
 		r.add("store", Healthy, "sound and writable; the state folder is %s", m.Guard.Home)
 	}
+}
+
+// obstacle says what to do about a failure that is no damage, and that a new store would not cure.
+func (m Machine) obstacle(err error) string {
+	info, missing := os.Stat(m.Guard.Home)
+	switch {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
+		return "Free some space on that disk. The store is intact, and calls go on by themselves."
+	case errors.Is(err, syscall.EROFS):
+		return "Make that disk writable, or set TOOLGATE_HOME to a folder on another."
+	case errors.Is(err, fs.ErrPermission):
+		return "Make " + m.Guard.Home + " and all in it yours and writable. Running toolgate under sudo can leave files that are not."
+	case missing == nil && !info.IsDir():
+		return m.Guard.Home + " must be a folder: move the file away, or set TOOLGATE_HOME."
+	}
+	return ""
 }

@@ -45,6 +45,8 @@ type Fate struct {
 	// Granted says that a hook allowed the call outright, skipping the agent's own prompt.
 	Granted bool
 	Stderr  string
+	// Warning is what the agent showed to the person.
+	Warning string
 }
 
 func (a *Agent) pick(byAgent ...string) string { return byAgent[slices.Index(AgentNames, a.Name)] }
@@ -215,6 +217,10 @@ func (a *Agent) heed(event string, output []byte, fate *Fate) {
 	a.T.Helper()
 	answer, err := rawjson.Parse(output)
 	contract := a.contract(event)
+	if a.Name != "cursor" && a.Name != "copilot" {
+		contract = append(contract, "/systemMessage")
+		fate.Warning += answer.Get("systemMessage").Text()
+	}
 	if err != nil || !onlyHas(answer, "", contract) {
 		a.T.Errorf("%s does not understand this answer to %s: %s", a.Name, event, output)
 		return

@@ -10,6 +10,8 @@ package hook
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -19,7 +21,9 @@ import (
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/harness"
+	"github.com/toolgate/toolgate/internal/inspect/secrets"
 	"github.com/toolgate/toolgate/internal/store"
+	"github.com/toolgate/toolgate/internal/terminal"
 	"github.com/toolgate/toolgate/internal/wiring"
 	"github.com/toolgate/toolgate/rawjson"
 )
@@ -47,6 +51,8 @@ type Options struct {
 	Guard wiring.Guard
 	// Open opens the guard. A dry one records and spends nothing.
 	Open func(dry bool) (*Backend, error)
+	// Notice returns what the guard has had to tell a person, such as an error in a policy, or nil.
+	Notice func() *string
 }
 
 // Answer reads one event and returns what to print, once the ledger holds the decision.
@@ -124,8 +130,25 @@ func (h *hook) answer(ctx context.Context) ([]byte, error) {
 	}
 	return using(h, false, func(b *Backend) ([]byte, error) {
 		reply, err := h.decide(ctx, b)
+		if err == nil && reply.Verdict.Runs() && !reply.Arguments.Exists() {
+			return h.noObjection(ctx, b.Records), nil
+		}
 		return e.Answer(reply), err
 	})
+}
+
+// noObjection passes on a notice, once an hour in each session. Harnesses hide the standard error
+// of a hook that succeeds, so nobody would otherwise learn that their rules are not in force.
+func (h *hook) noObjection(ctx context.Context, records store.Records) []byte {
+	if h.Notice == nil || h.Notice() == nil || records == nil {
+		return h.event.NoOpinion()
+	}
+	notice := *h.Notice()
+	key := fmt.Sprintf("%x", sha256.Sum256([]byte(h.event.Call.Session+"\x00"+notice)))
+	if errors.Is(records.Create(ctx, "hook-notice", key, nil, time.Now().Add(time.Hour)), store.ErrExists) {
+		return h.event.NoOpinion()
+	}
+	return h.event.Warn("toolgate: " + terminal.Cut(terminal.Text(secrets.Hide(notice)), 1000))
 }
 
 // using opens the guard for one piece of work, whose result counts only if the guard closes well.

@@ -67,6 +67,8 @@ type reading struct {
 	explained bool
 	// hasPayload says that there is content to go with a URL.
 	hasPayload bool
+	// work counts the paths that were resolved, which need not all become actions.
+	work int
 }
 
 func (r *reading) role(name rawjson.Value, top bool) role {
@@ -134,7 +136,15 @@ func (r *reading) read(as role, value, in rawjson.Value) {
 // maxLocator is longer than any path or recipient. Beyond it, a value is content.
 const maxLocator = 32 << 10
 
+// maxWork bounds the time and memory of one call. Past it, the call is [call.Unreadable].
+const maxWork = 250_000
+
+func (r *reading) exhausted() bool { return r.work+len(r.actions) > maxWork }
+
 func (r *reading) text(as role, value, in rawjson.Value) {
+	if r.exhausted() {
+		return
+	}
 	switch as.kind {
 	case plainText, aSelector, aFolderToRunIn:
 	case aCommand:
@@ -219,6 +229,7 @@ func (r *reading) guardedPath(u use, written string) {
 }
 
 func (r *reading) pathActions(u use, written string) (actions []call.Action) {
+	r.work++
 	resolver := r.resolver()
 	if u == listed {
 		return []call.Action{resolver.List(written)}
@@ -243,6 +254,9 @@ func (r *reading) pathActions(u use, written string) (actions []call.Action) {
 
 func (r *reading) recipients(list string) {
 	for recipient := range strings.FieldsFuncSeq(list, func(c rune) bool { return c == ',' || c == ';' }) {
+		if r.exhausted() {
+			return
+		}
 		a := call.Action{Capability: call.MessageSend, Resource: strings.TrimSpace(recipient), Traits: []call.Trait{call.CarriesData}}
 		if at := strings.LastIndexByte(a.Resource, '@'); at > 0 {
 			a.Host = paths.Egress(strings.TrimRight(a.Resource[at+1:], "> ")).Host
@@ -254,6 +268,9 @@ func (r *reading) recipients(list string) {
 
 // finish adds the tool's main effect, and marks where the call's content leaves the machine.
 func (r *reading) finish() []call.Action {
+	if r.exhausted() {
+		r.actions = append(r.actions, call.Action{Capability: r.main, Resource: r.call.Tool, Traits: []call.Trait{call.Unreadable}})
+	}
 	fetches := false
 	for i := range r.actions {
 		a := &r.actions[i]

@@ -3,6 +3,7 @@ package secrets
 import (
 	"bytes"
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 
@@ -34,6 +35,9 @@ func (m *Masker) Text(text string) string {
 	}
 	return string(m.masked(data, matches))
 }
+
+// Hide masks a message where the installation's key is not at hand. Its fingerprints match nothing.
+func Hide(message string) string { return NewMasker([]byte(rand.Text())).Text(message) }
 
 // JSON returns the edits that mask every secret at or below v.
 func (m *Masker) JSON(v rawjson.Value) (edits []rawjson.Edit) {

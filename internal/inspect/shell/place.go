@@ -165,6 +165,7 @@ func (c *command) touch(capability call.Capability, name value, recursive bool) 
 	}
 	c.bytes += 64*len(c.links) + 8*len(name.text)
 	action := here.resolve(capability, c.slashed(name.text), recursive)
+	c.bytes += 16 * len(action.Resource) // a short name in a deep folder is as much work as a long one
 	if capability != call.FilesystemRead && programName(action.Resource) == "toolgate" && (action.Has(call.OutsideWorkspace) || !name.known()) {
 		action.Traits = append(action.Traits, call.GuardState) // the installed program
 	}
