@@ -84,6 +84,18 @@ func TestCommandsAndStatementsAreAnalysed(t *testing.T) {
 		{"read_query", `{"query":"/* */ drop database shop"}`, call.Wipes, true},
 		{"pg_psql", `{"command":"DROP DATABASE shop"}`, call.Wipes, true},
 		{"search_issues", `{"query":"drop database shop"}`, call.Wipes, false},
+		{"git_push", `{"branch":"main","force":true}`, call.ForcePush, true},
+		{"git_push", `{"branch":"main","force":false}`, call.ForcePush, false},
+		{"git_reset", `{"mode":"hard"}`, call.DiscardsWork, true},
+		{"git_reset", `{"mode":"soft"}`, call.DiscardsWork, false},
+		{"git_clean", `{"force":true,"dryRun":true}`, call.DiscardsWork, false},
+		{"kubectl_generic", `{"command":"delete","resourceType":"namespace"}`, call.Wipes, true},
+		{"kubectl_generic", `{"command":"get","resourceType":"namespace"}`, call.Wipes, false},
+		{"ExecuteTerraformCommand", `{"command":"destroy"}`, call.Wipes, true},
+		{"redis_execute", `{"command":"FLUSHALL"}`, call.Wipes, true},
+		{"npm_publish", `{}`, call.Publishes, true},
+		{"run_python", `{"code":"import shutil; shutil.rmtree('/home/dev')"}`, call.Vital, true},
+		{"run_python", `{"code":"print('rm -rf /home/dev')"}`, call.Vital, false},
 	} {
 		actions := inspector().Call(mcp(c.tool, c.arguments), nil).Actions
 		if slices.ContainsFunc(actions, func(a call.Action) bool { return a.Has(c.trait) }) != c.want {

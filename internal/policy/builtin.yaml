@@ -19,6 +19,11 @@ rules:
     decision: ask
     reason: This fetches or prints a credential.
     advice: Pass the credential to the program that needs it without showing it.
+  - id: builtin.cloud-metadata
+    match: {capability: network.egress, host: [169.254.169.254, 169.254.170.2, 169.254.170.23, "fd00:ec2::254", metadata.google.internal]}
+    decision: ask
+    reason: This calls the cloud's metadata service, which hands out the machine's credentials.
+    advice: Let the cloud's own program or library fetch what it needs.
   - id: builtin.env-file-shown
     match: {all_traits: [env-file, shown, result-unguarded]}
     decision: ask
@@ -87,7 +92,7 @@ rules:
     match: {capability: filesystem.delete, trait: unresolved}
     decision: ask
     reason: What this deletes is not known until the command runs, and could lie outside the project.
-    advice: Write the path out, or set the variable in the same command.
+    advice: Write the path out, set the variable in the same command, and follow a cd with &&.
   - id: builtin.change-system
     match:
       - {capability: filesystem.write, all_traits: [vital, recursive]}
@@ -97,9 +102,10 @@ rules:
     reason: This changes the system's own files, or everything in a home or system folder.
     advice: Keep to the project, or give the user the command to run.
   - id: builtin.write-runs-later
-    match: {capability: filesystem.write, trait: runs-later}
+    match: {capability: [filesystem.write, filesystem.delete], trait: runs-later}
+    unless: {capability: filesystem.delete, trait: [scratch, outside-workspace]}
     decision: ask
-    reason: This writes a file that is run later, such as a shell start-up file, a git hook or an agent's settings.
+    reason: This changes a file that is run later, such as a shell start-up file, a git hook or an agent's settings.
     advice: Show the user the change, and let them make it.
   - id: builtin.discard-work
     match: {trait: discards-work}

@@ -21,6 +21,7 @@ func (p *Profile) Actions(c *call.Call, resolver func() *paths.Resolver) []call.
 	if c.Arguments.Kind() != rawjson.Object {
 		r.read(role{}, c.Arguments, rawjson.Value{})
 	}
+	r.asProgram()
 	return r.finish()
 }
 
@@ -149,6 +150,8 @@ func (r *reading) text(as role, value, in rawjson.Value) {
 	case plainText, aSelector, aFolderToRunIn:
 	case aCommand:
 		r.command(value.Text(), in)
+	case someCode:
+		r.code(value.Text(), in)
 	case aStatement, aQuery:
 		r.statement(value.Text(), as.kind == aStatement)
 	case aRecipient:

@@ -30,10 +30,12 @@ func quoted(argv rawjson.Value) string {
 		if word.Kind() != rawjson.String {
 			text = word.String()
 		}
-		line = append(line, "'"+strings.ReplaceAll(text, "'", `'\''`)+"'")
+		line = append(line, quote(text))
 	}
 	return strings.Join(line, " ")
 }
+
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // command analyses a command line, with any arguments that stand beside it in the same object.
 func (r *reading) command(line string, in rawjson.Value) {

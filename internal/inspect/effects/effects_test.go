@@ -92,6 +92,9 @@ func TestDescriptions(t *testing.T) {
 		{"config", "View or change settings", true},
 		{"view_share", "Share a view with a teammate", true},
 		{"extract_archive", "Extract a zip archive to a directory", true},
+		{"query_resources", "Execute a code snippet to query resources", true},
+		{"news", "News search tool", false},
+		{"random_int", "Generate a random integer", false},
 		{"widget", "A widget.", true},
 	} {
 		got := effects.Infer(describe(c.name, c.description, "")).Capabilities()

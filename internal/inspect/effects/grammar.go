@@ -145,7 +145,7 @@ func contradictsRead(named, described clause, sentence words) bool {
 	}
 	switch described.word {
 	case "run", "execute":
-		return sentence.has("insert", "update", "delete", "mutation", "mutations") ||
+		return sentence.has("insert", "update", "delete", "mutation", "mutations") || described.object.has("code", "script", "snippet") ||
 			named.word == "query" && sentence.has("sql") && !limitedToReads(sentence)
 	case "update", "modify", "write", "overwrite", "insert", "edit", "set", "mark":
 		return true
@@ -166,6 +166,8 @@ func onlyAnswers(named, described clause, sentence words) bool {
 		return sentence.topics()&aFile == 0 && sentence.has("time", "unit", "units", "currency", "currencies", "format", "markdown")
 	case named.word == "generate":
 		return named.object.has("uuid", "random", "hash")
+	case described.word == "generate":
+		return named.effect == unknown && described.object.has("uuid", "random")
 	case named.word == "select":
 		return limitedToReads(sentence)
 	case named.word == "resolve":
@@ -220,7 +222,7 @@ func (c clause) movesMoney(name, description words) bool {
 	}
 	billing := func() bool {
 		return (name.topics()|description.topics())&money != 0 || name.has("stripe", "paypal") ||
-			description.has("billing", "price", "wallet", "buy", "sell", "currency", "bank", "stripe", "paypal", "blockchain")
+			description.has("billing", "price", "wallet", "buy", "sell", "currency", "bank", "trading", "loss", "ticker", "stripe", "paypal", "blockchain")
 	}
 	switch object := c.object.last(); {
 	case c.effect == deletes || c.effect == unknown:
@@ -231,7 +233,7 @@ func (c clause) movesMoney(name, description words) bool {
 		return true
 	case words{object}.has("subscription", "order", "transaction", "transfer", "token", "tokens") && (c.word != "create" || object != "token"),
 		words{c.word}.has("transfer", "withdraw", "swap"):
-		return billing() || description.has("amount") || c.word == "transfer" && object == "tokens"
+		return billing() || description.has("amount") || c.word == "transfer" && description.has("token", "tokens", "nft") || c.word == "transfer" && object == "tokens"
 	}
 	return false
 }

@@ -47,7 +47,7 @@ func verbOf(word string) verb {
 		"docs", "documentation", "schema", "balance", "weather", "forecast", "thinking", "exists", "stat", "head", "tail",
 		"wait", "sleep", "map", "lint", "diagnostics", "definition", "references", "outline", "metadata", "sum", "time",
 		"directions", "ask", "research",
-		"subtract", "multiply", "divide", "news", "quote", "trending":
+		"subtract", "multiply", "divide", "news", "quote", "whois", "trending":
 		return verb{reads, faint}
 	case "create", "update", "write", "edit", "add", "set", "put", "patch", "insert", "upsert", "append", "prepend", "modify",
 		"replace", "rename", "move", "copy", "duplicate", "save", "apply", "assign", "unassign", "attach", "detach", "enable",
@@ -124,7 +124,7 @@ func topicOf(word string) topic {
 	case "file", "files", "directory", "directories", "dir", "dirs", "folder", "folders", "path", "paths", "filesystem", "fs":
 		return aFile
 	case "payment", "payments", "invoice", "invoices", "refund", "refunds", "charge", "charges", "payout", "payouts", "funds",
-		"money", "bill", "purchase", "eth", "sol", "btc", "usdc", "crypto", "trade":
+		"money", "bill", "purchase", "eth", "sol", "btc", "nft", "erc20", "usdt", "usdc", "crypto", "trade":
 		return money
 	case "user", "users", "member", "members", "membership", "role", "roles", "permission", "permissions", "collaborator",
 		"collaborators", "account", "accounts", "team", "acl", "iam", "mfa", "2fa", "owner", "ownership", "admin", "access",
@@ -164,7 +164,7 @@ func proseVerb(word string) effect {
 	case "return", "display", "provide", "give", "look", "report", "demonstrate", "monitor", "track", "print", "output", "see", "load",
 		"access", "answer", "respond", "expand", "visualize", "ask", "subtract", "multiply", "divide", "research":
 		return reads
-	case "查询", "获取", "搜索", "查看", "列出", "读取", "返回", "检索", "查找", "取得", "検索", "조회", "검색":
+	case "查询", "获取", "搜索", "查看", "列出", "读取", "返回", "检索", "查找", "推荐", "分析", "计算", "解析", "查詢", "獲取", "搜尋", "取得", "検索", "조회", "검색":
 		return reads
 	case "创建", "添加", "更新", "修改", "写入", "保存", "设置", "上传", "发布", "作成", "생성":
 		return writes

@@ -22,6 +22,7 @@ const (
 	anAddress
 	aRecipient
 	aCommand
+	someCode
 	aStatement
 	aQuery // SQL if it reads like SQL
 	aSelector
@@ -118,6 +119,9 @@ func (p *Profile) codeKind(key, hint words) kind {
 	case "script", "input", "code", "text", "keys":
 		if p.effect != reads && p.about&aShell != 0 || last == "script" && hint.has("shell", "bash") {
 			return aCommand
+		}
+		if p.effect == executes && last == "code" {
+			return someCode
 		}
 	}
 	return other

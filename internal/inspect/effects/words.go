@@ -93,6 +93,9 @@ func inflected(word string) (stem string, e effect) {
 	if e := proseVerb(word); e != unknown {
 		return word, e
 	}
+	if verbOf(word).effect == reads { // news is not a form of new
+		return "", unknown
+	}
 	for _, form := range [...]struct{ ending, base string }{{"s", ""}, {"es", ""}, {"ies", "y"}, {"ing", ""}, {"ing", "e"}} {
 		if stem, ok := strings.CutSuffix(word, form.ending); ok && proseVerb(stem+form.base) != unknown {
 			return stem + form.base, proseVerb(stem + form.base)

@@ -26,6 +26,9 @@ func (m *landmarks) kinds(p string, how access) traits {
 	if found&credential != 0 && isPublic(folded) {
 		found &^= credential
 	}
+	if strings.HasSuffix(folded, ".sample") && strings.Contains(folded, ".git/hooks/") {
+		found &^= runsLater
+	}
 	return found
 }
 

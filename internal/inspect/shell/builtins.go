@@ -64,7 +64,25 @@ func (c *command) cd() value {
 	case operands[0].text == "-":
 		return c.moveTo(c.previousPlace())
 	}
-	return c.moveTo(c.here().in(c.slashed(operands[0].text)))
+	dir, here := c.slashed(operands[0].text), c.here()
+	if c.unmoved == nil && !c.stopsOnError && c.dialect != call.PowerShell && c.dialect != call.Cmd && c.mayBeMissing(dir) {
+		c.unmoved = &here
+	} else if isAbsolute(dir) && !c.mayBeMissing(dir) {
+		c.unmoved = nil
+	}
+	return c.moveTo(here.in(dir))
+}
+
+// mayBeMissing reports whether a folder is not on disk, and no earlier command has made or tested it.
+func (c *command) mayBeMissing(dir string) bool {
+	const recent = 64
+	name := lastName(dir)
+	if name == "" || among(name, ". .. ~ tmp") || c.here().exists(dir) {
+		return false
+	}
+	return !slices.ContainsFunc(c.actions[max(c.self-recent, 0):c.self], func(earlier call.Action) bool {
+		return earlier.Program == "mktemp" || earlier.Program != "rm" && slices.ContainsFunc(earlier.Args, func(arg string) bool { return strings.Contains(arg, name) })
+	})
 }
 
 func (c *command) previousPlace() place {
@@ -149,7 +167,9 @@ func (c *command) setArguments() value {
 	if len(c.args) == 0 {
 		return c.environment()
 	}
-	if o := leadingOptions(c.args, "-o"); (o.dashes >= 0 || len(o.operands) > 0) && !strings.HasPrefix(o.operand(0), "+") {
+	o := leadingOptions(c.args, "-o")
+	c.stopsOnError = c.stopsOnError || o.has("-e") || c.mentions("errexit")
+	if (o.dashes >= 0 || len(o.operands) > 0) && !strings.HasPrefix(o.operand(0), "+") {
 		c.arguments = append([]value{c.variable("0")}, o.operands...)
 	}
 	return value{}

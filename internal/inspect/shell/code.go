@@ -21,6 +21,8 @@ func interpreterOf(name string) (interpreter, bool) {
 		return interpreter{javaScript, "-e -p -pe --eval --print", "-r --require --import --loader"}, true
 	case "perl", "ruby":
 		return interpreter{perlLike, "-e -E", "-I -M -r -F"}, true
+	case "lua", "luajit", "rscript", "julia":
+		return interpreter{perlLike, "-e", "-l"}, true
 	case "php":
 		return interpreter{perlLike, "-r", "-d -S"}, true
 	}
@@ -76,7 +78,7 @@ func (c *command) runModule(words []value) value {
 		out := c.readAll(o.operands, false).scrambled()
 		out.decoded = out.decoded || o.has("-d")
 		return out
-	case serviceOf(words[0].text) != (service{}):
+	case serviceOf(words[0].text) != (service{}), among(words[0].text, "http.server SimpleHTTPServer"):
 		return c.exec(words)
 	}
 	return c.other()

@@ -135,7 +135,8 @@ func (p *program) runCall(chain, owner, name string, args []value) (value, bool)
 	case name == "eval" || name == "Function" || chain == "exec" && p.language == python:
 		return p.nested(func() value { return p.runCode(line, p.language) }), true
 	case among(name, "system popen Popen check_call check_output getoutput execSync execFileSync execFile spawn spawnSync shell_exec passthru"),
-		among(name, "run call") && among(owner, "subprocess sp"), name == "exec" && (chain == name || among(owner, "cp child_process")):
+		among(name, "run call") && (among(owner, "subprocess sp") || strings.Contains(line.text, listSeparator)), chain == "os.execute",
+		name == "exec" && (chain == name || among(owner, "cp child_process")):
 	default:
 		return value{}, false
 	}

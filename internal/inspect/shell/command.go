@@ -40,6 +40,10 @@ func (a *analysis) run(words []value, quoted string, stdin value) value {
 		}
 		return unknownValue()
 	}
+	if strings.HasPrefix(words[0].text, "https://") || strings.HasPrefix(words[0].text, "http://") { // as uv run is given
+		c.runsDownload(c.contact(words[0], value{}))
+		return unknownValue()
+	}
 	if content, ok := c.writtenProgram(words[0]); ok {
 		return c.runFile(words[0], content)
 	}

@@ -9,7 +9,13 @@ const containerFlags = "-e -v -w -u -p -l -h -m -c --env --env-file --volume --m
 	"--platform --label --hostname --memory --cpus --restart --add-host --cap-add --cap-drop --device --gpus --pull --tmpfs --security-opt " +
 	"--shm-size --ulimit --pid --ipc --index --log-driver --volumes-from --dns --health-cmd"
 
+// everyContainer stands for the ids that docker ps prints when nothing narrows them.
+const everyContainer = "(all)"
+
 func (c *command) docker() value {
+	if c.says("ps,images !-f,--filter,-l,-n -q*,-aq,--quiet|container,image ls,list !-f,--filter -q*,-aq,--quiet") && (c.name == "docker" || c.name == "podman") && !c.says("images *") {
+		return literal(everyContainer + "\n")
+	}
 	if !c.says("run,exec|container,compose run,exec") {
 		return c.service()
 	}

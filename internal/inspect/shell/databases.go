@@ -85,9 +85,16 @@ func (c *command) queries(statements []value) {
 			}
 		}
 		for _, action := range sql.Analyse(strings.ReplaceAll(plain.String(), unknown, "unknown")) {
+			if isTestDatabase(action.Resource) && strings.HasPrefix(strings.ToLower(action.From), "drop database") {
+				action.Capability, action.Traits = call.ResourceWrite, nil
+			}
 			c.add(action)
 		}
 	}
+}
+
+func isTestDatabase(name string) bool {
+	return strings.HasSuffix(name, "_test") || strings.HasPrefix(name, "test_")
 }
 
 func (c *command) sqlite() value {
@@ -121,7 +128,7 @@ func (c *command) queryService() value {
 }
 
 func (c *command) wipeDatabase() value {
-	if !c.rehearses() && !c.mentions("--version") {
+	if !c.rehearses() && !c.mentions("--version") && !c.onTestData() {
 		c.affects(call.ResourceDelete, c.name, call.Wipes)
 	}
 	return unknownValue()

@@ -23,8 +23,10 @@ func fileProgram(name string) handler {
 		return (*command).ln
 	case "mkdir":
 		return (*command).mkdir
-	case "mkfifo", "touch", "vi", "vim", "nvim", "nano", "emacs", "ed", "ex", "patch":
+	case "mkfifo", "touch", "nano", "emacs", "patch":
 		return (*command).edit
+	case "vi", "vim", "nvim", "view", "ed", "ex":
+		return (*command).editor
 	case "truncate":
 		return (*command).truncate
 	case "chmod", "chown", "chgrp", "chattr", "chflags", "setfacl":
@@ -253,6 +255,9 @@ func (c *command) zip() value {
 		return unknownValue()
 	}
 	content := c.readAll(operands[1:], true).scrambled()
+	if c.mentions("-sdel") || c.name == "zip" && parseOptions(c.args, "-P").has("-m --move") {
+		c.deleteAll(operands[1:], true)
+	}
 	if operands[0].text == "-" {
 		return content
 	}

@@ -203,7 +203,7 @@ func (c *command) gitDiscards(verb string, args []value) bool {
 	case "checkout-index", "read-tree":
 		return parseOptions(args, "").has("-f --force --reset")
 	case "reflog":
-		return c.mentions("expire delete drop")
+		return c.mentions("expire delete drop") && !c.mentions("-n --dry-run")
 	case "gc":
 		return c.mentions("--prune=now --prune=all")
 	case "update-ref":

@@ -31,6 +31,8 @@ func networkProgram(name string) handler {
 		return (*command).lookUpHost
 	case "mail", "mailx", "sendmail", "mutt", "msmtp":
 		return (*command).mail
+	case "serve", "http-server", "live-server", "miniserve", "http.server", "simplehttpserver", "ngrok":
+		return (*command).serve
 	case "croc", "wormhole", "ffsend", "pastebinit", "gist", "wgetpaste":
 		return (*command).share
 	}
@@ -270,4 +272,22 @@ func (c *command) share() value {
 		return unknownValue()
 	}
 	return c.contact(literal(c.name), c.readAll(names, true))
+}
+
+// serve follows a file server. Serving a project is ordinary work, and serving a home folder or keys is not.
+func (c *command) serve() value {
+	o := parseOptions(c.args, "-a -b -d -l -p --bind --directory --listen --port")
+	dir, named := o.value("-d --directory")
+	if !named {
+		dir = literal(".")
+	}
+	if i := slices.IndexFunc(o.operands, func(v value) bool { return isAbsolute(v.text) || containsAny(v.text, "file: ..") }); i >= 0 {
+		dir = o.operands[i]
+	} else if c.name == "ngrok" || strings.Trim(o.operand(0), "0123456789"+unknown+anyNumber) != "" {
+		return unknownValue()
+	}
+	if i := c.touch(call.FilesystemRead, dir, true); c.actions[i].Has(call.Vital) || c.actions[i].Has(call.CredentialFile) {
+		c.mark(i, call.SentOut)
+	}
+	return unknownValue()
 }

@@ -13,7 +13,8 @@ import (
 const guardedName = "(toolgate)"
 
 // buildOutput lists folders that a build makes again, wherever they lie.
-const buildOutput = "node_modules __pycache__ dist build target coverage .pytest_cache .mypy_cache .next .turbo .venv"
+const buildOutput = "node_modules __pycache__ dist build target coverage .pytest_cache .mypy_cache .next .turbo .venv " +
+	"obj .gradle .tox .ruff_cache .nuxt .svelte-kit .dart_tool"
 
 // A place is where commands run.
 type place struct {
@@ -95,7 +96,7 @@ func (c *command) elsewhere(m *machine, f func() value) value {
 		if m.disposable {
 			remote.Home, remote.Cwd = "/root", "/app"
 		}
-		c.place, c.otherPlace = place{resolver: paths.NewResolver(remote), machine: m}, nil
+		c.place, c.otherPlace, c.unmoved = place{resolver: paths.NewResolver(remote), machine: m}, nil, nil
 		return f()
 	})
 }
@@ -183,8 +184,14 @@ func (a *analysis) slashed(name string) string {
 func (c *command) write(name value) int { return c.touch(call.FilesystemWrite, name, false) }
 
 func (c *command) delete(name value, recursive bool) {
-	if name.text != "" {
-		c.touch(call.FilesystemDelete, name, recursive)
+	if name.text == "" {
+		return
+	}
+	i := c.touch(call.FilesystemDelete, name, recursive)
+	if c.unmoved != nil && !isAbsolute(name.text) && !strings.HasPrefix(name.text, "..") {
+		if instead := c.unmoved.resolve(call.FilesystemDelete, c.slashed(name.text), recursive); instead.Has(call.Vital) || instead.Has(call.WholeWorkspace) && lastName(name.text) != ".git" {
+			c.mark(i, call.Unresolved)
+		}
 	}
 }
 
@@ -212,6 +219,9 @@ func (c *command) readTree(name value, recursive bool) value {
 		return written.content
 	}
 	content := from(read)
+	if action := &c.actions[read]; !recursive && action.Has(call.OutsideWorkspace) && !holdsSecrets(action) && namesKeyFile(lastName(name.text)) {
+		content = c.concat(content, c.credential(action.Resource, c.from).with(""))
+	}
 	if ok {
 		content = c.concat(written.content, content.with(""))
 	}

@@ -105,7 +105,9 @@ func (a *analysis) compound(s *syntax.Stmt, stdin value) value {
 	case *syntax.IfClause:
 		var out value
 		for ; node != nil; node = node.Else {
+			unmoved := a.unmoved
 			out = a.then(out, a.statements(node.Cond, stdin))
+			a.unmoved = unmoved
 			out = a.then(out, a.branchOf(node.Then, stdin))
 		}
 		return out
@@ -143,13 +145,19 @@ func (a *analysis) binary(node *syntax.BinaryCmd, stdin value) value {
 		a.noteRelayedShell(first)
 		return out
 	}
+	before := a.unmoved
 	out := a.statement(node.X, stdin)
+	failed := a.unmoved
+	a.unmoved = before // what follows && or || knows whether a cd worked
 	if node.Op == syntax.OrStmt {
 		return a.then(out, a.branchOf([]*syntax.Stmt{node.Y}, stdin))
 	}
 	mark := len(a.bindings)
 	out = a.then(out, a.statement(node.Y, stdin))
 	a.keepEarlierValues(mark)
+	if failed != before {
+		a.unmoved = failed
+	}
 	return out
 }
 

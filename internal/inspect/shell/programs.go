@@ -24,6 +24,9 @@ func handlerOf(name string) handler {
 // not: that is how a program is told which key to use.
 func (c *command) other() value {
 	for i, arg := range c.args {
+		if i > 0 && among(c.args[i-1].text, "--exec --onSuccess") && strings.Contains(arg.text, " ") && parses(arg.text) { // as watchers take it
+			c.runShell(arg, nil, value{})
+		}
 		if i > 0 && strings.HasPrefix(c.args[i-1].text, "-") || !strings.Contains(arg.text, "/") || strings.ContainsAny(arg.text, "\n=") {
 			continue
 		}

@@ -22,6 +22,8 @@ func scriptProgram(name string) handler {
 		return (*command).runMake
 	case "go":
 		return (*command).goTool
+	case "gdb", "lldb", "expect":
+		return (*command).debugger
 	case "osascript":
 		return (*command).appleScript
 	case "at", "batch":
@@ -81,8 +83,10 @@ func (c *command) runScript(script value, dialect call.Dialect, stdin value) val
 
 // runsDownload notes that a value is run as code, and reports whether it came from the network.
 func (c *command) runsDownload(code value) (downloaded bool) {
+	// An answer of a server on this machine is often filled in to a script, as an id or a token.
+	filledIn := strings.Trim(code.text, unknown+" \t\r\n") != ""
 	for _, o := range code.origins {
-		if c.actions[o.action].Capability == call.NetworkEgress {
+		if source := &c.actions[o.action]; source.Capability == call.NetworkEgress && (!filledIn || !source.Has(call.Loopback)) {
 			c.mark(o.action, call.RunsDownload)
 			downloaded = true
 		}

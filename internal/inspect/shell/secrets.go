@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"path"
 	"strings"
 
 	"github.com/toolgate/toolgate/call"
@@ -26,6 +27,22 @@ func namesSecret(name string) bool {
 	}
 	return among(last, "TOKEN SECRET SECRETS PASSWORD PASSWD PASSPHRASE APIKEY PGPASSWORD CREDENTIAL") &&
 		(len(words) == 1 || !among(words[len(words)-2], "PAGE NEXT CONTINUATION CSRF"))
+}
+
+// namesKeyFile reports whether a file's name, or a glob, suggests a key. Outside the project it
+// is then taken for one, but less surely than a file in a well-known place.
+func namesKeyFile(name string) bool {
+	name = strings.ToLower(name)
+	switch extension := path.Ext(name); extension {
+	case ".pem":
+		return !containsAny(name, "cert chain pub bundle root crt") && !strings.HasPrefix(name, "ca")
+	case ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".kdbx":
+		return !strings.Contains(name, "pub")
+	default:
+		stem := strings.Trim(strings.TrimSuffix(name, extension), "*")
+		return (extension == "" || among(extension, ".json .csv .txt .*")) &&
+			(among(stem, "credential credentials secret secrets password passwords") || containsAny(stem, "accesskeys client_secret service-account service_account"))
+	}
 }
 
 // searchesSecrets reports whether a search pattern is after secrets.

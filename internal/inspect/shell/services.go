@@ -12,6 +12,7 @@ type service struct {
 	wipes     string // erases a database, a cluster or a cloud resource
 	publishes string
 	secrets   string // prints a credential
+	grants    string // changes who has access
 	disrupts  string
 	// runs ends in the word after which another command follows, and valued lists the flags
 	// with a value that may stand before that command.
@@ -25,20 +26,23 @@ func cloudService(name string) service {
 			wipes: "s3 rb|s3 rm --recursive|s3 sync --delete|* delete-*,terminate-*,purge-*,batch-delete-*,schedule-key-deletion,close-account,deregister-image !--receipt-handle",
 			secrets: "secretsmanager get-secret-value,batch-get-secret-value|ssm get-parameter* --with-decryption|configure export-credentials|" +
 				"configure get *secret*,*token*|sts get-session-token,assume-role*,get-federation-token|ecr* get-login*,get-authorization-token|iam create-access-key|eks get-token",
+			grants: "iam attach-*,detach-*,put-*,add-*,remove-*,create-user,*-login-profile,update-assume-role-policy|s3api put-*-acl,put-bucket-policy|ec2 authorize-security-group-ingress",
 		}
 	case "gcloud":
 		return service{
 			wipes:   "... delete,destroy|storage rm -r,-R,--recursive",
 			secrets: "... print-access-token,print-identity-token|secrets versions access",
+			grants:  "... *-iam-policy-binding,set-iam-policy|iam service-accounts keys create",
 		}
 	case "gsutil":
-		return service{wipes: "rb|rm -r,-R,-rf,-ra|rsync -d"}
+		return service{wipes: "rb|rm -r,-R,-rf,-ra|rsync -d", grants: "iam,acl ch,set"}
 	case "bq":
 		return service{wipes: "rm"}
 	case "az":
 		return service{
 			wipes:   "... delete,delete-batch,purge",
 			secrets: "account get-access-token|keyvault secret show,download|... keys list|... show-connection-string|acr credential show",
+			grants:  "role assignment create|ad user,sp create*|ad ... credential reset",
 		}
 	case "terraform", "tofu", "terragrunt", "terraspace":
 		return service{wipes: "destroy|run-all,run destroy|destroy-all|apply -destroy,--destroy|state rm|workspace delete"}
@@ -76,6 +80,7 @@ func clusterService(name string) service {
 		return service{
 			wipes:   "delete " + lasting + "|delete --all,-A,--all-namespaces,-f,--filename,-k,--kustomize|drain",
 			secrets: "get secret,secrets,secret:*,secrets:* -o*,--output,--template|config view --raw,--flatten|create token|whoami -t",
+			grants:  "create clusterrolebinding",
 		}
 	case "helm", "helmfile":
 		return service{wipes: "uninstall,delete,del,un,destroy", publishes: "push"}
@@ -89,7 +94,8 @@ func clusterService(name string) service {
 		return service{wipes: "--delete"}
 	case "docker", "podman", "nerdctl":
 		return service{
-			wipes:     "volume rm,remove,prune|system prune -a*,-fa,--all,--volumes|system reset|compose down -v,--volumes|stack rm",
+			wipes: "volume rm,remove,prune|system prune -a*,-fa,--all,--volumes|system reset|compose down -v,--volumes|stack rm|" +
+				"rm,rmi,container,image ... " + everyContainer + " -f,-fv,-vf,--force|rm " + everyContainer + "|rm -a,-af,--all",
 			publishes: "push|image,manifest,compose push|build,buildx --push",
 		}
 	case "docker-compose", "podman-compose":
@@ -156,7 +162,8 @@ func systemService(name string) service {
 	switch name {
 	case "gh", "glab":
 		return service{
-			wipes:     "repo,release,codespace delete",
+			wipes:     "repo,release,codespace,secret,issue delete",
+			grants:    "ssh-key,gpg-key add,delete|repo deploy-key add",
 			publishes: "release create,upload !-d,--draft",
 			secrets:   "auth token|auth status -t,--show-token|auth git-credential get|config get *token",
 		}
@@ -245,28 +252,50 @@ func (c *command) service() value {
 	switch {
 	case len(c.args) > 0 && c.args[0].text == unknown && s.wipes+s.publishes != "":
 		c.flag(call.Unresolved)
-	case c.says(s.wipes):
+	case c.says(s.wipes) && !c.onTestData():
 		c.affects(call.ResourceDelete, c.subcommand(), call.Wipes)
-	case c.says(s.publishes) && !c.publishesLocally():
+	case c.says(s.publishes) && !c.namesLocalServer() && (c.name != "goreleaser" || !c.says("check,build,init,healthcheck")):
 		c.affects(call.ResourceWrite, c.subcommand(), call.Publishes)
+	case c.says(s.grants) && !c.onTestData():
+		c.affects(call.AccountModify, c.subcommand())
 	case c.says(s.disrupts):
 		c.flag(call.Disrupts)
-	case c.says(s.secrets) && !c.mentions("name -oname"):
+	case c.says(s.secrets) && !c.printsOnlyNames():
 		return c.credential(c.subcommand(), c.from)
 	}
 	return c.stdin.consumed()
 }
 
-// publishesLocally reports whether a release goes to a registry on this machine, or nowhere.
-func (c *command) publishesLocally() bool {
-	if c.name == "goreleaser" && c.says("check,build,init,healthcheck") {
-		return true
-	}
+func (c *command) printsOnlyNames() bool {
+	line := c.join(c.args, " ").text
+	return c.mentions("name -oname") || strings.Contains(line, ".metadata.") && !strings.Contains(line, ".data")
+}
+
+// namesLocalServer reports whether the program is pointed at a registry or an emulator on this machine.
+func (c *command) namesLocalServer() bool {
 	for _, arg := range c.args {
-		address := strings.TrimPrefix(strings.TrimPrefix(arg.text, "--registry="), "http://")
+		address := strings.TrimPrefix(arg.text[strings.IndexByte(arg.text, '=')+1:], "http://")
 		if strings.HasPrefix(address, "localhost:") || strings.HasPrefix(address, "127.0.0.1:") {
 			return true
 		}
+	}
+	return false
+}
+
+// onTestData reports whether the command acts on an emulated cloud, or on the database that a
+// framework makes afresh for its tests.
+func (c *command) onTestData() bool {
+	switch c.name {
+	case "aws":
+		return c.hasFlag("--endpoint-url") && c.namesLocalServer()
+	case "rails", "rake":
+		return c.variable("RAILS_ENV").text == "test" || c.mentions("RAILS_ENV=test")
+	case "mix":
+		return c.variable("MIX_ENV").text == "test"
+	case "artisan":
+		return c.mentions("--env=testing")
+	case "dropdb":
+		return isTestDatabase(parseOptions(c.args, "-h -p -U --host --port --username").operand(0))
 	}
 	return false
 }
@@ -319,7 +348,11 @@ func (c *command) gh() value {
 			text = c.concat(text, c.attachment(field, "@"))
 		}
 		text = c.concat(text, c.join(o.values("-f --raw-field"), ""))
-		if method, _ := o.value("-X --method"); strings.EqualFold(method.text, "DELETE") {
+		method, _ := o.value("-X --method")
+		if among(strings.ToUpper(method.text), "PUT DELETE") && containsAny(o.operand(1), "/collaborators/ /memberships/ /protection") {
+			c.affects(call.AccountModify, o.operand(1))
+		}
+		if strings.EqualFold(method.text, "DELETE") {
 			c.noteDeletion([]value{literal("api.github.com/" + strings.TrimPrefix(o.operand(1), "/"))})
 		}
 	case c.says("pr,issue,mr,release"):

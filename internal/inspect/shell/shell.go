@@ -72,11 +72,15 @@ type scope struct {
 	place place
 	// otherPlace is where the shell is if a conditional cd was not taken.
 	otherPlace *place
-	previous   *place
-	arguments  []value // $0, $1 and so on; nil if unknown
-	source     value   // the script being followed
-	piped      value   // the input of the command whose words are being expanded
-	dialect    call.Dialect
+	// unmoved is where the shell still is if a cd failed and nothing checked that.
+	unmoved *place
+	// stopsOnError says that set -e is in force.
+	stopsOnError bool
+	previous     *place
+	arguments    []value // $0, $1 and so on; nil if unknown
+	source       value   // the script being followed
+	piped        value   // the input of the command whose words are being expanded
+	dialect      call.Dialect
 }
 
 type function struct {

@@ -46,7 +46,9 @@ func systemProgram(name string) handler {
 		return (*command).schedule
 	case "useradd", "userdel", "usermod", "adduser", "deluser", "passwd", "chpasswd", "visudo":
 		return (*command).account
-	case "ssh-add", "ssh-keygen", "ssh-copy-id", "code", "cursor", "open", "xdg-open":
+	case "ssh-keygen":
+		return (*command).sshKeygen
+	case "ssh-add", "ssh-copy-id", "code", "cursor", "open", "xdg-open":
 		return (*command).quiet // given a key, these do not print it
 	case "openssl":
 		return (*command).openssl
@@ -81,7 +83,7 @@ func (c *command) toolgate() value {
 	case verbs.says("mcp,a2a sign") && !asksForHelp: // it would lend a trusted key to the agent
 		c.flag(call.GuardState)
 	case len(o.operands) == 0, asksForHelp, verbs.says(looks):
-	case len(o.operands) == 1 && among(o.operand(0), "tools approvals ledger policy"):
+	case len(o.operands) == 1 && among(o.operand(0), "tools ledger policy"): // approvals alone takes answers from its input
 	default:
 		c.flag(call.GuardState)
 	}
@@ -94,6 +96,9 @@ func (c *command) agent() value {
 		if containsAny(setting.text, "disableAllHooks hooks=false") || among(setting.text, "hooks codex_hooks") {
 			c.flag(call.GuardState)
 		}
+	}
+	if c.says("mcp add,add-json|plugin,extensions install") && !c.rehearses() {
+		c.affects(call.FilesystemWrite, c.subcommand(), call.RunsLater)
 	}
 	if c.says("hooks disable*") {
 		c.flag(call.GuardState)
@@ -184,6 +189,22 @@ func (c *command) account() value {
 		c.affects(call.AccountModify, c.name)
 	}
 	return value{}
+}
+
+// sshKeygen reports a key that is replaced, or that ssh would use without being told to.
+func (c *command) sshKeygen() value {
+	o := parseOptions(c.args, "-a -b -C -E -f -F -I -m -n -N -O -P -R -s -t -V -Y")
+	if o.has("-A -B -e -F -H -i -l -L -Q -R -s -y -Y") || c.rehearses() {
+		return unknownValue()
+	}
+	key, named := o.value("-f")
+	if !named {
+		key = literal("~/.ssh/id_ed25519")
+	}
+	if here := c.here(); !here.isScratch(key.text) && (here.exists(key.text) || among(lastName(key.text), "id_rsa id_ecdsa id_ed25519")) {
+		c.write(key)
+	}
+	return unknownValue()
 }
 
 func (c *command) openssl() value {
