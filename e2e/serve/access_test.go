@@ -127,6 +127,9 @@ func TestOnLoopbackOnlyTheLinkOpensTheConsole(t *testing.T) {
 	stranger.do(http.MethodHead, s.link(0), "", "")
 	d.refuses(t, 401, d.reads(stranger), d.changes(stranger))
 
+	stranger.header.Set("X-Forwarded-For", "192.0.2.1")
+	stranger.post("/mcp/shop", "{}").is(403, "came through a proxy")
+
 	owner := s.visitor("")
 	owner.get(s.link(0)).is(200, "Activity")
 	owner.get(s.link(0)).is(200, "Activity")

@@ -25,10 +25,22 @@ func (s *Server) openDoor() (err error) {
 
 // handleAgents mounts a handler for agents. Behind it, signin.Caller says who is calling.
 func (s *Server) handleAgents(pattern string, handler http.Handler) {
-	if !s.door.AgentsAreLocal() {
-		handler = s.require(signin.Agent, handler)
+	if s.door.AgentsAreLocal() {
+		s.mux.Handle(pattern, unforwarded(handler))
+	} else {
+		s.mux.Handle(pattern, s.require(signin.Agent, handler))
 	}
-	s.mux.Handle(pattern, handler)
+}
+
+// unforwarded keeps a proxy or a tunnel from lending the OS user's name to other machines.
+func unforwarded(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header["Forwarded"] != nil || r.Header["X-Forwarded-For"] != nil {
+			api.Fail(w, &signin.Refusal{Status: http.StatusForbidden, Reason: "this request came through a proxy, so agents must authenticate: set url and tokens in the --config file"})
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 func (s *Server) require(role signin.Role, next http.Handler) http.Handler {
