@@ -1,6 +1,7 @@
 package acs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -40,32 +41,26 @@ func (d *Decision) Overrides() map[string]call.Override {
 	}
 	overrides := map[string]call.Override{}
 	for name, value := range d.Modifications.Overrides {
-		overrides[name] = call.Override{Value: value, Layer: d.Author(d.Modifications.Layers[name])}
+		override := call.Override{Value: value}
+		if label := d.Modifications.Layers[name]; label == call.Deterministic || label == call.Agent || label == call.Composite {
+			override.Layer = label
+		}
+		overrides[name] = override
 	}
 	return overrides
 }
 
-// Author returns who wrote an edit that has this label, or "" if that is unknown. Without a
-// label, a decision that one layer made alone speaks for its edits.
-func (d *Decision) Author(label call.Layer) call.Layer {
-	switch evaluator := d.Metadata.Evaluator; {
-	case label == call.Deterministic || label == call.Agent || label == call.Composite:
-		return label
-	case label == "" && (evaluator == call.Deterministic || evaluator == call.Agent):
-		return evaluator
-	}
-	return ""
-}
-
-// ruleWritten reports whether every edit is known to be the deterministic layer's.
+// ruleWritten reports whether every edit is known to be the deterministic layer's. One without a
+// label is, if no other layer took part in the decision.
 func (d *Decision) ruleWritten() bool {
+	byRule := func(label call.Layer) bool { return cmp.Or(label, d.Metadata.Evaluator) == call.Deterministic }
 	m := d.Modifications
-	written := m.Content == nil || d.Author("") == call.Deterministic
-	for _, override := range d.Overrides() {
-		written = written && override.Layer == call.Deterministic
+	written := m.Content == nil || byRule("")
+	for name := range m.Overrides {
+		written = written && byRule(m.Layers[name])
 	}
 	for _, r := range m.Redactions {
-		written = written && d.Author(r.Layer) == call.Deterministic
+		written = written && byRule(r.Layer)
 	}
 	return written
 }

@@ -74,6 +74,8 @@ type Call struct {
 	// Actions are what the adapter itself knows the call to do, with paths and URLs as written
 	// in Resource. If it is not nil, even empty, nothing is inferred from the tool's name.
 	Actions []Action `json:"actions,omitzero"`
+	// Claimed are capabilities that the client says the call has. They only add to what is inferred.
+	Claimed []Capability `json:"-"`
 	// Origins holds each argument's provenance, by name, where the client supplies it.
 	Origins map[string]Origin `json:"origins,omitempty"`
 	Handoff *Handoff          `json:"handoff,omitempty"`
@@ -81,6 +83,10 @@ type Call struct {
 	// Objections are the adapter's own integrity checks that failed, such as a replay.
 	// They join the decision, and no rule lifts them.
 	Objections []Ruling `json:"-"`
+	// Overrides are a remote Guardian's edits. The rules judge them, and their own edits win.
+	Overrides map[string]Override `json:"-"`
+	// Step says that the call came as an ACS step, so that an approval holds only in its session.
+	Step bool `json:"-"`
 	// Incidental names arguments that do not affect what runs, such as a description or a
 	// time-out. A retry that differs only in them is the same call.
 	Incidental []string `json:"-"`

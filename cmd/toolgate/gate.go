@@ -78,9 +78,7 @@ func (g *openGate) Close() error {
 	return g.close()
 }
 
-func (a *app) gate() (*openGate, error) { return a.gateWith(&gateFlags{}) }
-
-func (a *app) gateWith(f *gateFlags) (*openGate, error) {
+func (a *app) gate(f *gateFlags) (*openGate, error) {
 	if err := f.read(); err != nil {
 		return nil, err
 	}

@@ -54,7 +54,7 @@ func (a *app) openForHook(f *gateFlags, dry bool) (*hook.Backend, error) {
 		}
 		return &hook.Backend{Gate: p, Records: p.Store, Close: p.Close}, nil
 	}
-	gate, err := a.gateWith(f)
+	gate, err := a.gate(f)
 	if err != nil {
 		return nil, err
 	}

@@ -47,6 +47,7 @@ func (f *serverFlags) proxy(command []string) (_ *mcp.Proxy, err error) {
 type runFlags struct {
 	serverFlags
 
+	gate    gateFlags
 	listen  string
 	allowed httpguard.Options
 }
@@ -68,6 +69,7 @@ func newRunCommand(a *app) *cobra.Command {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	f.add(cmd)
+	f.gate.add(cmd)
 	flags.StringVar(&f.options.Harness, "harness", "", "the `agent` that is the client, for rules and the ledger")
 	flags.StringVar(&f.listen, "listen", "", "serve Streamable HTTP on this `address` in place of stdio; a port alone means loopback")
 	flags.StringArrayVar(&f.allowed.Hosts, "allow-host", nil, "a host `name` that --listen also answers to")
@@ -82,7 +84,7 @@ func (a *app) guard(ctx context.Context, f *runFlags, command []string) (err err
 	if err != nil {
 		return err
 	}
-	gate, err := a.gate()
+	gate, err := a.gate(&f.gate)
 	if err != nil {
 		return err
 	}

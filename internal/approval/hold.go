@@ -64,6 +64,9 @@ func (d *Desk) Digests(c *call.Call, actions []call.Action) (digest, effect stri
 	arguments, _ := c.Arguments.Edited(incidental...) // removing members leaves valid JSON
 	digest = d.digest(c.Caller, c.Workspace, c.Cwd, string(c.Kind), c.Server, c.Source, c.Tool, c.Operation, c.Pin,
 		c.Command, string(arguments.AppendCanonical(nil)))
+	if c.Step {
+		digest = d.digest(digest, c.Session)
+	}
 	parts := []string{digest}
 	for _, action := range actions {
 		parts = append(parts, string(action.Capability), action.Resource)

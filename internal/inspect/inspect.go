@@ -92,6 +92,11 @@ type Facts struct {
 func (in *Inspector) Call(c *call.Call, tool *Tool) Facts {
 	report := content.Scan(c.Arguments, content.Arguments, in.options.Masker)
 	facts := Facts{Actions: in.actions(c, tool), Findings: report.Findings, Masks: report.Masks}
+	for _, claimed := range c.Claimed {
+		if !slices.ContainsFunc(facts.Actions, func(a call.Action) bool { return a.Capability == claimed }) {
+			facts.Actions = append(slices.Clip(facts.Actions), call.Action{Capability: claimed, From: "capability"})
+		}
+	}
 	if c.Command != "" && !c.Arguments.Get("command").Is(c.Command) {
 		facts.Findings = append(facts.Findings, content.ScanText([]byte(c.Command), content.Arguments)...)
 	}

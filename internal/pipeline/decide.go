@@ -86,7 +86,7 @@ func (t *trial) run(ctx context.Context) (err error) {
 		return err
 	}
 	t.sentMasks = t.facts.Masks
-	if err := t.rewrite(ctx, outcome.Overrides); err != nil {
+	if err := t.rewrite(ctx, overlay(t.sent.Overrides, outcome.Overrides)); err != nil {
 		return err
 	}
 	if err := t.delegate(ctx); err != nil {

@@ -31,7 +31,9 @@ func (p *Pipeline) Review(ctx context.Context, c *call.Call, d *call.Decision, r
 		}
 	}
 	if !r.Verdict.Runs() {
-		r.Edits, r.Reason = nil, "The call has run, and its result is withheld. "+r.Reason
+		if r.Edits = nil; !c.Step || c.Operation == "" { // most other ACS steps answer no call
+			r.Reason = "The call has run, and its result is withheld. " + r.Reason
+		}
 	}
 	for _, w := range p.watchers {
 		if w.Reviewed != nil && !result.Partial {

@@ -50,6 +50,21 @@ func (t *trial) rewrite(ctx context.Context, overrides map[string]call.Override)
 	return nil
 }
 
+// overlay returns a remote Guardian's edits with the rules' on top. A value on which they agree
+// keeps the Guardian's label.
+func overlay(remote, ruled map[string]call.Override) map[string]call.Override {
+	if len(remote) == 0 {
+		return ruled
+	}
+	all := maps.Clone(remote)
+	for name, override := range ruled {
+		if !sameJSON(all[name].Value, override.Value) {
+			all[name] = override
+		}
+	}
+	return all
+}
+
 func sameJSON(a, b rawjson.Value) bool {
 	return bytes.Equal(a.AppendCanonical(nil), b.AppendCanonical(nil))
 }

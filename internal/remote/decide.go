@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -15,8 +14,6 @@ import (
 	"github.com/toolgate/toolgate/acs"
 	"github.com/toolgate/toolgate/call"
 	guardian "github.com/toolgate/toolgate/internal/adapter/acs"
-	"github.com/toolgate/toolgate/internal/ledger"
-	"github.com/toolgate/toolgate/internal/policy"
 	"github.com/toolgate/toolgate/internal/store"
 	"github.com/toolgate/toolgate/internal/terminal"
 	"github.com/toolgate/toolgate/internal/trace"
@@ -59,16 +56,10 @@ func (g *Gate) Decide(ctx context.Context, c *call.Call) *call.Decision {
 		local.Objections = append(slices.Clip(c.Objections), objection(refused))
 		return g.Pipeline.Decide(ctx, &local)
 	}
-	if err := g.rewrite(ctx, &local, cleared.Overrides); err != nil {
-		local = *c
-		local.Objections = append(slices.Clip(c.Objections), objection(failed(err)))
+	if local.Overrides = cleared.Overrides; len(local.Overrides) > 0 {
+		local.Objections = append(slices.Clip(c.Objections), modified("call"))
 	}
 	d := g.Pipeline.Decide(ctx, &local)
-	if d.Verdict != call.Deny && len(cleared.Overrides) > 0 {
-		all := maps.Clone(cleared.Overrides)
-		maps.Copy(all, d.Overrides)
-		d.Overrides, d.Verdict, d.Rules = all, call.Stricter(d.Verdict, call.Modify), append(d.Rules, modifyRule)
-	}
 	held := d.Ticket != nil
 	if runs := d.Verdict.Runs() || d.Verdict == call.Ask && !held; runs {
 		if refused = g.confirm(ctx, c, d, cleared); refused == nil {
@@ -85,43 +76,8 @@ func (g *Gate) Decide(ctx context.Context, c *call.Call) *call.Decision {
 	return d
 }
 
-const modifyRule = "guardian.modify"
-
-// rewrite makes the Guardian's edits and records their authors, whom local rules may object to.
-func (g *Gate) rewrite(ctx context.Context, c *call.Call, overrides map[string]call.Override) (err error) {
-	if len(overrides) == 0 {
-		return nil
-	}
-	sent, layers := *c, map[string]call.Layer{}
-	c.Actions = slices.Clone(c.Actions)
-	arguments := cmp.Or(c.Arguments, rawjson.MustParse("{}"))
-	var edits []rawjson.Edit
-	for _, name := range slices.Sorted(maps.Keys(overrides)) {
-		old, value := sent.Arguments.Get(name), overrides[name].Value
-		edits, layers[g.Masker.Text(name)] = append(edits, rawjson.Set(arguments, name, value.Raw())), overrides[name].Layer
-		if sent.Command != "" && (name == "command" || old.Is(sent.Command)) {
-			c.Command = value.Text()
-		}
-		for i := range c.Actions {
-			if old.Is(sent.Actions[i].Resource) {
-				c.Actions[i].Resource = value.Text()
-			}
-		}
-	}
-	if c.Arguments, err = arguments.Edited(edits...); err != nil {
-		return err
-	}
-	facts := g.Inspector.Call(c, nil)
-	stops, err := guardian.Stops(ctx, g.Pipeline, &policy.Input{Call: c, Actions: facts.Actions, Findings: facts.Findings, Overrides: overrides})
-	if err != nil {
-		return err
-	}
-	c.Objections = slices.Concat(c.Objections, stops)
-	_, err = g.Ledger.Event(ctx, ledger.Event{
-		Type: "acs", Scene: c.Scene, Server: c.Server, Tool: c.Tool, Summary: "the Guardian rewrote the call that follows",
-		Detail: map[string]any{"parameter_override_layers": layers},
-	})
-	return err
+func modified(what string) call.Ruling {
+	return call.Ruling{Rule: "guardian.modify", Verdict: call.Modify, Authority: call.Integrity, Reason: "The Guardian changed this " + what + "."}
 }
 
 // confirm shows the Guardian a call that local rules have rewritten since it was cleared.
@@ -209,7 +165,7 @@ func (g *Gate) consult(ctx context.Context, c *call.Call, arguments rawjson.Valu
 	for _, r := range o.Modifications.Redactions {
 		if !strings.Contains(r.Path, "/arguments/") || sent.Kind() != rawjson.Object {
 			return nil, failed(errors.New("the Guardian's edit to this call cannot be applied"))
-		} else if o.Author(r.Layer) != call.Deterministic {
+		} else if r.Layer != call.Deterministic {
 			redactor = call.Agent
 		}
 	}

@@ -29,7 +29,7 @@ func (g *Gate) Review(ctx context.Context, c *call.Call, d *call.Decision, resul
 	if !content.Exists() || o.Disposition == acs.Allow {
 		return r
 	}
-	ruling := call.Ruling{Rule: modifyRule, Verdict: call.Modify, Authority: call.Integrity, Reason: "The Guardian changed this result."}
+	ruling := modified("result")
 	if o.Runs() {
 		edits, err := editsTo(result.Content, root, o.Modifications)
 		if r.Edits = append(r.Edits, edits...); err != nil {

@@ -156,9 +156,6 @@ func (e *event) called(d *call.Decision) {
 	e.verdict.list("acs.override.layers", layers)
 }
 
-// StepPrefix starts the id of a call that came as an ACS step, and is exported by [Tracer.Step].
-const StepPrefix = "acs:"
-
 // A Step is an ACS request that was accepted and answered.
 type Step struct {
 	Request  rawjson.Value
@@ -204,7 +201,7 @@ func local(method string, c *call.Call) *event {
 
 // decided exports the decision of a hook or a proxy, as the ACS step that it would have been.
 func (t *Tracer) decided(c *call.Call, d *call.Decision) {
-	if strings.HasPrefix(c.ID, StepPrefix) {
+	if c.Step {
 		return
 	}
 	e := local(acs.ToolCallRequest, c)
@@ -224,7 +221,7 @@ const FailureRule = "guardian.failure."
 
 // reviewed exports the review of a result that came through a hook or a proxy.
 func (t *Tracer) reviewed(c *call.Call, _ *call.Decision, status call.Status, r *call.Review) {
-	if strings.HasPrefix(c.ID, StepPrefix) {
+	if c.Step {
 		return
 	}
 	e := local(acs.ToolCallResult, c)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/toolgate/toolgate/acs"
 	"github.com/toolgate/toolgate/call"
@@ -32,7 +31,7 @@ func (s *step) route(ctx context.Context) (acs.Decision, error) {
 	}
 	switch s.method {
 	case acs.ToolCallRequest:
-		return s.decideCall(ctx)
+		return s.decide(ctx, s.call), nil
 	case acs.ToolCallResult:
 		return s.reviewResult(ctx, statusOf(s.payload.Get("exit_status").Text()), s.values("outputs"))
 	case acs.SubagentStart:
@@ -95,15 +94,7 @@ func (s *step) reviewContent(ctx context.Context, carried parts) (acs.Decision, 
 		return acs.Decision{}, err
 	}
 	review := s.pipeline.Review(ctx, s.hookCall(rawjson.Value{}), nil, call.Result{Status: call.Succeeded, Content: content, Partial: true})
-	return s.reviewed(withoutCall(review), carried, content)
-}
-
-// withoutCall leaves out the pipeline's word that a call has run.
-func withoutCall(review *call.Review) *call.Review {
-	if !review.Verdict.Runs() {
-		_, review.Reason, _ = strings.Cut(review.Reason, ". ")
-	}
-	return review
+	return s.reviewed(review, carried, content)
 }
 
 // reviewNotice judges a step that carries nothing to the model, so that there is nothing to mask.
@@ -112,7 +103,7 @@ func (s *step) reviewNotice(ctx context.Context) acs.Decision {
 	if review.Verdict.Runs() {
 		return acs.Decision{Disposition: acs.Allow}
 	}
-	return acs.Explain(&withoutCall(review).Judgement, nil)
+	return acs.Explain(&review.Judgement, nil)
 }
 
 // opensSession ends a session whose start, or whose inventory, the policy has refused.
@@ -165,7 +156,7 @@ func (s *step) storeMemory(ctx context.Context) (acs.Decision, error) {
 	}
 	review := s.pipeline.Review(ctx, c, s.decided, call.Result{Status: call.Succeeded, Content: content})
 	if review.Verdict != call.Allow {
-		d = acs.Explain(&withoutCall(review).Judgement, s.decided.Model)
+		d = acs.Explain(&review.Judgement, s.decided.Model)
 	}
 	if review.Verdict.Runs() && d.Disposition == acs.Modify {
 		content, err = content.Edited(review.Edits...)

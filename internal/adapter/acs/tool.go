@@ -10,9 +10,6 @@ import (
 	"github.com/toolgate/toolgate/acs"
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/inspect/effects"
-	"github.com/toolgate/toolgate/internal/pipeline"
-	"github.com/toolgate/toolgate/internal/policy"
-	"github.com/toolgate/toolgate/internal/trace"
 	"github.com/toolgate/toolgate/rawjson"
 )
 
@@ -52,12 +49,9 @@ func (s *step) opening(key string, c *call.Call) *openCall {
 	return &openCall{Key: key, Call: &kept}
 }
 
-// newCall gives the session as the call's source, which binds an approval to it.
 func (s *step) newCall(kind call.Kind, tool string) *call.Call {
-	return &call.Call{Scene: s.scene, Kind: kind, Tool: tool, ID: trace.StepPrefix + s.requestID, Source: s.source()}
+	return &call.Call{Scene: s.scene, Step: true, Kind: kind, Tool: tool, ID: s.requestID}
 }
-
-func (s *step) source() string { return "acs:" + s.sessionID }
 
 // namedCall reads what a call and its result both say. A kind is never guessed from a name.
 func (s *step) namedCall() *call.Call {
@@ -73,67 +67,12 @@ func (s *step) namedCall() *call.Call {
 	}
 	if v := s.payload.Get("toolgate"); v.Exists() {
 		if hints := new(Hints); v.Decode(hints) == nil {
-			c.Cwd, c.Workspace, c.Source = cmp.Or(hints.Cwd, c.Cwd), cmp.Or(hints.Workspace, c.Workspace), cmp.Or(hints.Source, c.Source)
+			c.Cwd, c.Workspace, c.Source = cmp.Or(hints.Cwd, c.Cwd), cmp.Or(hints.Workspace, c.Workspace), hints.Source
 			c.Dialect, c.Actions, c.Incidental, c.CannotMask = hints.Dialect, hints.Actions, hints.Incidental, hints.CannotMask
-			c.ID = trace.StepPrefix + cmp.Or(hints.CallID, s.requestID)
+			c.ID = cmp.Or(hints.CallID, s.requestID)
 		}
 	}
 	return c
-}
-
-// decideCall also holds a call to the capability that it claims, where inspection does not find
-// that by itself. A claim can only add to what is judged.
-func (s *step) decideCall(ctx context.Context) (acs.Decision, error) {
-	if err := s.findReview(ctx); err != nil {
-		return acs.Decision{}, err
-	}
-	claimed := call.Capability(s.payload.Get("capability").Text())
-	found := func(a call.Action) bool { return a.Capability == claimed }
-	if slices.Contains(call.Capabilities, claimed) && !slices.ContainsFunc(s.pipeline.Inspector.Call(s.call, nil).Actions, found) {
-		stops, err := Stops(ctx, s.pipeline, &policy.Input{Call: s.call, Actions: []call.Action{{Capability: claimed, From: "capability"}}})
-		if err != nil {
-			return acs.Decision{}, err
-		}
-		s.objections = append(s.objections, stops...)
-	}
-	return s.decide(ctx, s.call), nil
-}
-
-// findReview lets the name alone decide for a server that toolgate.lock knows, since the
-// session, which stands in for a source, is not the source that was reviewed.
-func (s *step) findReview(ctx context.Context) error {
-	c := s.call
-	if c.Kind != call.MCP || c.Server == "" || c.Source != s.source() {
-		return nil
-	}
-	set, err := s.pipeline.PolicyFor(&c.Scene)
-	if err != nil {
-		return err
-	}
-	review, err := s.pipeline.ReviewFor(ctx, &c.Scene, set)
-	if err == nil && review.Server(c.Server, "") != nil {
-		c.Source = ""
-	}
-	return err
-}
-
-// Stops returns the rulings that would hold or deny a call, given facts that only ACS supplies.
-// They join the pipeline's decision as objections.
-func Stops(ctx context.Context, p *pipeline.Pipeline, in *policy.Input) ([]call.Ruling, error) {
-	set, err := p.PolicyFor(&in.Call.Scene)
-	if err != nil {
-		return nil, err
-	}
-	outcome := set.Evaluate(in)
-	if !outcome.Verdict.Runs() {
-		pause, err := p.Approvals.Paused(ctx, in.Call.Caller)
-		if err != nil {
-			return nil, err
-		} else if in.Paused = pause != nil; in.Paused {
-			outcome = set.Evaluate(in)
-		}
-	}
-	return slices.DeleteFunc(outcome.Rulings, func(r call.Ruling) bool { return r.Verdict.Runs() }), nil
 }
 
 func (s *step) planCall() (err error) {
@@ -149,6 +88,9 @@ func (s *step) planCall() (err error) {
 		} else if other != "" {
 			c.Command += "\n" + other
 		}
+	}
+	if claimed := call.Capability(s.payload.Get("capability").Text()); slices.Contains(call.Capabilities, claimed) {
+		c.Claimed = []call.Capability{claimed}
 	}
 	s.checkIntent(c)
 	s.call = c
@@ -185,6 +127,7 @@ func (s *step) pair(open *openCall) {
 	s.paired, s.record.Closes = open, open.Key
 	if open.Call != nil {
 		s.call = new(*open.Call)
+		s.call.Step = true
 	}
 }
 
