@@ -48,8 +48,8 @@ type writer struct {
 }
 
 type member struct {
-	name  []byte
-	value rawjson.Value
+	text        []byte
+	name, value rawjson.Value
 }
 
 var writers = sync.Pool{New: func() any { return new(writer) }}
@@ -98,14 +98,15 @@ func (w *writer) object(v rawjson.Value) {
 	for name, value := range v.Members() {
 		if value != w.omit {
 			var scratch []byte
-			w.members = append(w.members, member{name.TextBytes(&scratch), value})
+			w.members = append(w.members, member{name.TextBytes(&scratch), name, value})
 		}
 	}
 	end := len(w.members)
-	slices.SortFunc(w.members[start:], func(a, b member) int { return compareUTF16(a.name, b.name) })
+	slices.SortFunc(w.members[start:], func(a, b member) int { return compareUTF16(a.text, b.text) })
 	w.out = append(w.out, '{')
 	for i := start; i < end; i++ {
-		w.out = append(rawjson.AppendQuote(w.out, w.members[i].name), ':')
+		w.value(w.members[i].name)
+		w.out = append(w.out, ':')
 		w.value(w.members[i].value)
 		w.out = append(w.out, ',')
 	}

@@ -173,7 +173,7 @@ func Link(request rawjson.Value, previous string) (Entry, error) {
 		{"timestamp", e.Timestamp}, {"turn_id", e.TurnID},
 	} {
 		if member[1] != "" {
-			content = append(rawjson.AppendQuote(append(content, separator), member[0]), ':')
+			content = append(append(append(content, separator, '"'), member[0]...), `":`...)
 			content, separator = rawjson.AppendQuote(content, member[1]), ','
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"hash"
+	"sync"
 
 	"github.com/cloudflare/circl/sign/mldsa/mldsa65"
 
@@ -68,18 +70,19 @@ func (k *Key) Signer(session string) Signer {
 	if k.own != nil {
 		return Signer{key: k}
 	}
-	return Signer{k, k.SessionKey(session)}
+	return NewHMACSigner(k.id, k.SessionKey(session))
 }
 
 // A Signer signs and verifies envelopes: requests, results and errors.
 type Signer struct {
-	key        *Key
-	sessionKey []byte
+	key *Key
+	// macs are keyed with the session's key.
+	macs *sync.Pool
 }
 
 // NewHMACSigner returns a signer for whoever holds a session's key and not the secret behind it.
 func NewHMACSigner(keyID string, sessionKey []byte) Signer {
-	return Signer{&Key{id: keyID}, sessionKey}
+	return Signer{&Key{id: keyID}, &sync.Pool{New: func() any { return hmac.New(sha256.New, sessionKey) }}}
 }
 
 // body returns the member of an envelope that holds its signature.
@@ -143,7 +146,9 @@ func (s Signer) Verify(envelope rawjson.Value) error {
 }
 
 func (s Signer) mac(input []byte) []byte {
-	mac := hmac.New(sha256.New, s.sessionKey)
+	mac := s.macs.Get().(hash.Hash)
+	defer s.macs.Put(mac)
+	mac.Reset()
 	mac.Write(input)
 	return mac.Sum(nil)
 }

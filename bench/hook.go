@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 
 	"github.com/toolgate/toolgate/rawjson"
 )
@@ -19,13 +18,18 @@ func init() {
 	}
 }
 
-// hookSide times whole processes that are each given a shell call which changes state.
-func (m machine) hookSide(name string, command ...string) side {
-	payload := fmt.Sprintf(`{"session_id":"bench","cwd":%q,"hook_event_name":"PreToolUse","tool_name":"Bash",`+
+// hookPayload is a shell call which changes state.
+func (m machine) hookPayload() []byte {
+	return fmt.Appendf(nil, `{"session_id":"bench","cwd":%q,"hook_event_name":"PreToolUse","tool_name":"Bash",`+
 		`"tool_input":{"command":"go test ./... 2>&1 | tail -20","description":"Run the tests"},"tool_use_id":"call_1"}`, m.project)
+}
+
+// hookSide times whole processes that are each given the payload.
+func (m machine) hookSide(name string, command ...string) side {
+	payload := m.hookPayload()
 	run := func() {
 		cmd := m.command(command...)
-		cmd.Stdin = strings.NewReader(payload)
+		cmd.Stdin = bytes.NewReader(payload)
 		if answer := output(cmd); bytes.Contains(answer, []byte(`"deny"`)) {
 			check(fmt.Errorf("%s denied the call: %s", name, answer))
 		}

@@ -8,10 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/toolgate/toolgate/acs"
 	"github.com/toolgate/toolgate/internal/textfile"
+	"github.com/toolgate/toolgate/rawjson"
 )
 
 // Config is the `acs` section of the server's configuration file. Zero means the default.
@@ -49,6 +51,29 @@ type client struct {
 	Client
 
 	key *acs.Key
+	// signers spares the sessions that have authenticated the derivation of their keys.
+	mu      sync.Mutex
+	signers map[string]acs.Signer
+}
+
+// verify returns the signer of a request's session, if the request is this client's.
+func (c *client) verify(request rawjson.Value, session string) (acs.Signer, error) {
+	c.mu.Lock()
+	signer, known := c.signers[session]
+	c.mu.Unlock()
+	if !known {
+		signer = c.key.Signer(session)
+	}
+	err := signer.Verify(request)
+	if !known && err == nil && isUUID(session) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if len(c.signers) >= maxCached {
+			clear(c.signers)
+		}
+		c.signers[session] = signer
+	}
+	return signer, err
 }
 
 // ReadKey reads a key file.
@@ -75,7 +100,7 @@ func readClients(configured map[string]Client) (map[string]*client, error) {
 			return nil, err
 		}
 		c.Caller = cmp.Or(c.Caller, id)
-		clients[id] = &client{c, key}
+		clients[id] = &client{Client: c, key: key, signers: map[string]acs.Signer{}}
 	}
 	return clients, nil
 }

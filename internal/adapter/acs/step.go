@@ -30,6 +30,8 @@ type step struct {
 	client *client
 	signer acs.Signer
 
+	deadline deadline
+
 	plan
 	// decided is the pipeline's decision, if the step is a call.
 	decided *call.Decision
@@ -60,8 +62,9 @@ func (g *Guardian) answerOne(ctx context.Context, root rawjson.Value, transports
 		return s.refuse(refusal(acs.CodeInvalidRequest, "invalid_envelope", "%s", s.mask(f.in(root))))
 	}
 	// The answer must arrive before the client gives up, or one that fails open would go on.
-	ctx, cancel := context.WithTimeout(ctx, g.options.Timeout*9/10)
-	defer cancel()
+	s.deadline.Context, s.deadline.at = ctx, s.started.Add(g.options.Timeout*9/10)
+	defer s.deadline.release()
+	ctx = &s.deadline
 	err := s.enter(ctx)
 	switch {
 	case err != nil && s.method == acs.Hello:
@@ -98,8 +101,7 @@ func (s *step) read() *acs.Error {
 func (s *step) authenticate() *acs.Error {
 	err := acs.ErrSignature
 	if c := s.clients[s.params.Get("signature", "key_id").Text()]; c != nil && !s.root.Get("result").Exists() && !s.root.Get("error").Exists() {
-		s.signer = c.key.Signer(s.sessionID)
-		if err = s.signer.Verify(s.root); err == nil {
+		if s.signer, err = c.verify(s.root, s.sessionID); err == nil {
 			s.client = c
 			return nil
 		}
