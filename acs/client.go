@@ -120,9 +120,10 @@ func (c *Client) Step(ctx context.Context, method string, payload any) *Outcome 
 	if err != nil {
 		return c.fail(method, nil, sent, &Failure{Class: ClientError, Err: err})
 	}
-	if method == TurnStart {
+	switch method {
+	case TurnStart:
 		c.setTurn(sent.Get("turn_id").Text())
-	} else if method == TurnEnd {
+	case TurnEnd:
 		defer c.setTurn("")
 	}
 	o := &Outcome{}

@@ -40,9 +40,9 @@ func (s script) serve(w http.ResponseWriter, r *http.Request) rawjson.Value {
 	case s.status != 0:
 		w.WriteHeader(s.status)
 	case s.unsigned:
-		w.Write(answer)
+		_, _ = w.Write(answer)
 	default:
-		w.Write(must(sharedKey().Signer(request.Get("params", "metadata", "session_id").Text()).Sign(answer)))
+		_, _ = w.Write(must(sharedKey().Signer(request.Get("params", "metadata", "session_id").Text()).Sign(answer)))
 	}
 	return request
 }

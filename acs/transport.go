@@ -121,13 +121,13 @@ func ReadFrame(r *bufio.Reader) ([]byte, error) {
 	length := int64(-1)
 	for headers := 0; ; {
 		line, err := r.ReadSlice('\n')
-		line = bytes.TrimSpace(line)
-		if len(line) == 0 && headers == 0 && err != nil {
-			return nil, err
-		} else if len(line) == 0 && headers == 0 {
-			continue
-		} else if len(line) == 0 && length >= 0 {
+		if line = bytes.TrimSpace(line); len(line) == 0 && length >= 0 {
 			break
+		} else if len(line) == 0 && headers == 0 {
+			if err != nil {
+				return nil, err
+			}
+			continue
 		}
 		name, value, found := bytes.Cut(line, []byte(":"))
 		if textproto.CanonicalMIMEHeaderKey(string(name)) == "Content-Length" && err == nil {

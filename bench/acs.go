@@ -159,7 +159,8 @@ func (s *acsSession) prepare(n int) (requests [][]byte) {
 
 func (s *acsSession) exchange(request []byte) []byte {
 	must(s.conn.Write(request))
-	response := must(http.ReadResponse(s.answers, nil))
+	response, err := http.ReadResponse(s.answers, nil)
+	check(err)
 	defer response.Body.Close()
 	return must(io.ReadAll(response.Body))
 }

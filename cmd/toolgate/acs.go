@@ -1,7 +1,7 @@
 package main
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -62,8 +62,8 @@ func newACSStdioCommand(a *app) *cobra.Command {
 		Example: "  toolgate acs stdio --acs-key agent=agent.key",
 		Args:    cobra.NoArgs,
 	}
-	file, addKeys := cmd.Flags().String("config", "", "the server's configuration `file`, of which the acs section is used"), addACSFlags(cmd)
-	cmd.RunE = a.onPipeline(func(ctx context.Context, p *pipeline.Pipeline, _ []string) (err error) {
+	file, addKeys := cmd.Flags().String("config", "", "the server's configuration `file`, for its acs section, policy and lock"), addACSFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		config := &server.Config{}
 		if *file != "" {
 			if config, err = server.ReadConfig(*file); err != nil {
@@ -73,14 +73,17 @@ func newACSStdioCommand(a *app) *cobra.Command {
 		if err := addKeys(config); err != nil {
 			return err
 		}
-		tracer := trace.Watch(p, notify)
-		defer tracer.Close(time.Second)
-		guardian, err := acs.New(p, acs.Options{Config: config.ACS, Tracer: tracer, Notify: notify})
-		if err != nil {
-			return err
-		}
-		return guardian.ServeStdio(ctx, os.Stdin, os.Stdout)
-	})
+		a.policy, a.lock = cmp.Or(a.policy, config.Policy), cmp.Or(a.lock, config.Lock)
+		return a.with(func(p *pipeline.Pipeline) error {
+			tracer := trace.Watch(p, notify)
+			defer tracer.Close(time.Second)
+			guardian, err := acs.New(p, acs.Options{Config: config.ACS, Tracer: tracer, Notify: notify})
+			if err != nil {
+				return err
+			}
+			return guardian.ServeStdio(cmd.Context(), os.Stdin, os.Stdout)
+		})
+	}
 	return cmd
 }
 

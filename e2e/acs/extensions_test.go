@@ -73,8 +73,7 @@ func TestEachOverrideNamesItsAuthor(t *testing.T) {
 	if n := answer.Get("modifications", "parameter_overrides").Len(); n != 3 {
 		t.Errorf("a client that knows no extension would pass on %d values", n)
 	}
-	p.process.Cmd.Process.Signal(os.Interrupt)
-	p.process.Wait()
+	p.stop(os.Interrupt)
 	testkit.Contains(t, p.Must("ledger", "export"), `"body":{"value":"A customer is late","layer":"agent"}`)
 	p.Must("ledger", "verify")
 
@@ -104,7 +103,9 @@ func swap(t *testing.T, dir, old, text string) {
 
 const humanReadsModel = "\n  - {id: human-reads-model, match: {override_layer: [agent, composite]}, decision: ask}"
 
-func ticketOf(answer rawjson.Value) string { return answer.Get("policy_data", "toolgate", "ticket", "id").Text() }
+func ticketOf(answer rawjson.Value) string {
+	return answer.Get("policy_data", "toolgate", "ticket", "id").Text()
+}
 
 func TestAnApprovalIsForOneCallOfOneSession(t *testing.T) {
 	g := start(t, withModel(t, humanReadsModel))

@@ -43,10 +43,7 @@ func (p *peer) extend(head string) string {
 func TestASessionSurvivesAKill(t *testing.T) {
 	p := start(t, allowAll).open()
 	head := p.extend(p.extend(""))
-	if err := p.process.Cmd.Process.Kill(); err != nil {
-		t.Fatal(err)
-	}
-	p.process.Wait()
+	p.stop(os.Kill)
 	p.guardian = serve(p.Machine)
 	testkit.Contains(t, p.post(p.last.Raw()).String(), "-32005")
 	head = p.extend(head)
@@ -119,7 +116,10 @@ func TestBatchesAreJudgedApartAndInOrder(t *testing.T) {
 	}
 	testkit.Contains(t, p.post([]byte("[]")).String(), "-32600")
 	testkit.Contains(t, p.post([]byte(strings.Repeat("[", 300))).String(), "-32700")
-	response := must(http.Get(p.url))
+	response, err := http.Get(p.url)
+	if err != nil {
+		t.Fatal(err)
+	}
 	if response.Body.Close(); response.StatusCode != http.StatusMethodNotAllowed {
 		t.Errorf("GET: %s", response.Status)
 	}

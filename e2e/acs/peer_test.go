@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -74,9 +75,16 @@ func serve(m *testkit.Machine, args ...string) *guardian {
 	return &guardian{m, process, process.URL() + "/acs"}
 }
 
-func start(t *testing.T, policy string, args ...string) *guardian {
+func start(t *testing.T, policy string) *guardian {
 	t.Parallel()
-	return serve(newMachine(t, policy), args...)
+	return serve(newMachine(t, policy))
+}
+
+func (g *guardian) stop(signal os.Signal) {
+	if err := g.process.Cmd.Process.Signal(signal); err != nil {
+		g.T.Fatal(err)
+	}
+	g.process.Wait()
 }
 
 // checkAnswer holds an answer to the standard's schema and to the strict one of the extensions.
@@ -95,7 +103,10 @@ func checkAnswer(t testing.TB, answer rawjson.Value) {
 
 func (g *guardian) post(body []byte) rawjson.Value {
 	g.T.Helper()
-	response := must(http.Post(g.url, "application/json", bytes.NewReader(body)))
+	response, err := http.Post(g.url, "application/json", bytes.NewReader(body))
+	if err != nil {
+		g.T.Fatal(err)
+	}
 	defer response.Body.Close()
 	answer := must(rawjson.Parse(must(io.ReadAll(response.Body))))
 	if response.StatusCode != http.StatusOK {

@@ -76,8 +76,7 @@ func TestAHookAnswersToAGuardian(t *testing.T) {
 	}
 
 	// A Guardian that has lost the session is greeted again, and one that is gone denies.
-	g.process.Cmd.Process.Signal(os.Interrupt)
-	g.process.Wait()
+	g.stop(os.Interrupt)
 	testkit.Contains(t, l.shell("ls"), "deny", "guardian.failure.unreachable")
 	testkit.Contains(t, l.Must("ledger", "export"), "guardian.failure.unreachable")
 	serve(newMachine(t, allowAll), "--listen", strings.TrimSuffix(strings.TrimPrefix(g.url, "http://"), "/acs"))

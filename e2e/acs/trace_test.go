@@ -70,23 +70,24 @@ func (r *receiver) await(t *testing.T, n int) (got []*spans.Span) {
 }
 
 // flatten writes each attribute as " name=value,value".
-func flatten(attributes []*common.KeyValue) (text string) {
+func flatten(attributes []*common.KeyValue) string {
+	var text strings.Builder
 	for _, a := range attributes {
 		values := []string{a.GetValue().GetStringValue()}
 		for _, element := range a.GetValue().GetArrayValue().GetValues() {
 			values = append(values, element.GetStringValue())
 		}
-		text += " " + a.GetKey() + "=" + strings.Trim(strings.Join(values, ","), ",")
+		text.WriteString(" " + a.GetKey() + "=" + strings.Trim(strings.Join(values, ","), ","))
 	}
-	return text
+	return text.String()
 }
 
 func describe(span *spans.Span) string {
-	text := span.GetName() + flatten(span.GetAttributes())
+	parts := []string{span.GetName() + flatten(span.GetAttributes())}
 	for _, event := range span.GetEvents() {
-		text += " | " + event.GetName() + flatten(event.GetAttributes())
+		parts = append(parts, event.GetName()+flatten(event.GetAttributes()))
 	}
-	return text
+	return strings.Join(parts, " | ")
 }
 
 func ocsfEvents(t *testing.T, m *testkit.Machine, n int) (events []rawjson.Value) {

@@ -215,8 +215,8 @@ func (t *Tracer) decided(c *call.Call, d *call.Decision) {
 	t.emit(e)
 }
 
-// FailureRule, followed by the class of an [acs.Failure], is the rule that denies a call for
-// which a remote Guardian gave no decision.
+// FailureRule starts the id of the rule that denies a call for which a remote Guardian gave no
+// decision. The rest is the class of the [acs.Failure].
 const FailureRule = "guardian.failure."
 
 // reviewed exports the review of a result that came through a hook or a proxy.

@@ -1,6 +1,7 @@
 package acs
 
 import (
+	"maps"
 	"sync"
 
 	"github.com/toolgate/toolgate/acs"
@@ -64,9 +65,7 @@ func each(s shape, names ...string) members {
 }
 
 func (m members) and(more members) members {
-	for name, s := range more {
-		m[name] = s
-	}
+	maps.Copy(m, more)
 	return m
 }
 

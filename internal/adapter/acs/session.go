@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
 
 	"github.com/toolgate/toolgate/acs"
 	"github.com/toolgate/toolgate/internal/store"
@@ -69,22 +69,19 @@ type state struct {
 }
 
 // A token stands for a request id or a nonce.
-type token [16]byte
-
-func tokenOf(text string) token {
-	sum := sha256.Sum256([]byte(text))
-	return token(sum[:16])
-}
+type token = uuid.UUID
 
 func (r *record) tokens() (request, nonce token) {
-	return tokenOf("r" + strings.ToLower(r.Request)), tokenOf("n" + r.Nonce)
+	request, _ = uuid.Parse(r.Request) // the envelope has been checked
+	sum := sha256.Sum256([]byte(r.Nonce))
+	return request, token(sum[:16])
 }
 
 func (s *state) replays(r *record) bool {
 	request, nonce := r.tokens()
 	_, sameRequest := s.spent[request]
 	_, sameNonce := s.spent[nonce]
-	return sameRequest || sameNonce
+	return sameRequest || sameNonce && r.Nonce != ""
 }
 
 func (s *state) apply(r *record) {

@@ -44,7 +44,7 @@ func textThat(must string, holds func(string) bool) shape {
 }
 
 func oneOf(words ...string) shape {
-	return such("be one of "+strings.Join(words, ", "), func(v rawjson.Value) bool { return slices.ContainsFunc(words, v.Is) })
+	return textThat("be one of "+strings.Join(words, ", "), func(s string) bool { return slices.Contains(words, s) })
 }
 
 func characters(least, most int) shape {

@@ -71,7 +71,7 @@ func (g *Guardian) answerOne(ctx context.Context, root rawjson.Value, transports
 		g.options.Notify("an ACS session was refused: " + s.mask(err.Error()))
 		return s.refuse(refusal(acs.CodeSessionRefused, "store_unavailable", "the Guardian cannot keep a session just now"))
 	case err != nil:
-		s.plan = plan{}
+		s.plan = plan{scene: s.scene}
 		return s.conclude(ctx, s.fault("store_unavailable", err))
 	case s.refused != nil:
 		return s.refuse(s.refused)

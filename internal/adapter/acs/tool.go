@@ -41,6 +41,7 @@ const maxKeptArguments = 4 << 10
 
 func (s *step) opening(key string, c *call.Call) *openCall {
 	kept := *c
+	kept.Scene = call.Scene{Cwd: c.Cwd, Workspace: c.Workspace} // the result's own step gives the rest
 	kept.Origins, kept.Objections, kept.Arguments, kept.Command = nil, nil, rawjson.Value{}, ""
 	if len(c.Arguments.Raw())+len(c.Command) <= maxKeptArguments {
 		kept.Arguments, _ = rawjson.Parse(c.Arguments.Apply(nil, s.pipeline.Masker.JSON(c.Arguments)...)) // absent ones stay absent
@@ -127,7 +128,8 @@ func (s *step) pair(open *openCall) {
 	s.paired, s.record.Closes = open, open.Key
 	if open.Call != nil {
 		s.call = new(*open.Call)
-		s.call.Step = true
+		s.call.Step, s.call.Scene = true, s.scene
+		s.call.Cwd, s.call.Workspace = open.Call.Cwd, open.Call.Workspace
 	}
 }
 

@@ -76,10 +76,11 @@ func (s *step) planWrapped(session *state, method string) {
 	if method == "tools/call" || method == "prompts/get" || method == "resources/read" {
 		s.call = s.newCall(call.MCP, params.Get("name").Text())
 		s.call.Operation, s.call.Arguments, s.call.CannotMask = method, params.Get("arguments"), s.cannotModify()
-		if method == "tools/call" {
+		switch method {
+		case "tools/call":
 			s.call.Operation = ""
 			s.checkIntent(s.call)
-		} else if method == "resources/read" {
+		case "resources/read":
 			s.call.Tool, s.call.Arguments = method, params
 		}
 		open = s.opening(key, s.call)
