@@ -134,7 +134,7 @@ func freeAddress() string {
 }
 
 // serve keeps a command running for the rest of the row, and waits until it listens on address.
-func (m machine) serve(address string, words ...string) *exec.Cmd {
+func (m machine) serve(address string, words ...string) {
 	cmd := m.command(words...)
 	check(cmd.Start())
 	m.atEnd(func() {
@@ -145,7 +145,7 @@ func (m machine) serve(address string, words ...string) *exec.Cmd {
 		conn, err := net.Dial("tcp", address)
 		if err == nil {
 			check(conn.Close())
-			return cmd
+			return
 		}
 		if time.Now().After(deadline) {
 			check(fmt.Errorf("%s does not listen: %w", cmd, err))

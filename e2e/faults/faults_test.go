@@ -122,8 +122,8 @@ func TestAFileInPlaceOfTheStateFolder(t *testing.T) {
 
 func TestAPolicyThatWasNeverValid(t *testing.T) {
 	m := testkit.NewMachine(t)
-	m.Policy(strings.Replace(holdsAndDenies, "decision: deny", "decison: deny", 1))
-	const problem = `policy.yaml:4: unknown key "decison"`
+	m.Policy(strings.Replace(holdsAndDenies, "decision: deny", "decisionn: deny", 1))
+	const problem = `policy.yaml:4: unknown key "decisionn"`
 
 	// An agent goes on under the built-in rules, and its person is told.
 	testkit.Contains(t, try(t, m, "ls", "run").Warning, problem, "None of this file's rules apply")

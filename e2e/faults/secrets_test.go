@@ -55,11 +55,10 @@ func (w *watch) look(where, text string) {
 	}
 }
 
-func (w *watch) run(stdin string, args ...string) string {
+func (w *watch) run(stdin string, args ...string) {
 	w.T.Helper()
 	out := w.Run(stdin, args...)
 	w.look("toolgate "+args[0], out.Stdout+out.Stderr)
-	return out.Stdout
 }
 
 // lookEverywhere reads the state through the commands and on disk. Copies of policies, files and

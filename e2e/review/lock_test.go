@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -105,7 +106,7 @@ func TestProductionDeleteOnTheExampleServer(t *testing.T) {
 	m.Must("undo", entry)
 	wantFile(t, plan, "Test first.")
 
-	updated := append(server, "--updated")
+	updated := slices.Concat(server, []string{"--updated"})
 	agent := m.Guard("example", updated...)
 	testkit.WasStopped(t, agent.Call("list_files", `{}`), "review.required")
 	testkit.Ran(t, agent.Call("read_file", `{"path":"plan.txt"}`))
@@ -151,7 +152,7 @@ func TestABadLockFileNamesItsFault(t *testing.T) {
 		`did you mean "resource.write"`:  {"resource.write", "resource.wirte"},
 		"belongs in real_dispatch":       {"real_dispatch", "read_only"},
 		"not the digest of the descript": {"Add a note.", "Read a note."},
-		"/servers/0/tools/0/max_decison": {"max_decision", "max_decison"},
+		"/servers/0/tools/0/max_decisionn": {"max_decision", "max_decisionn"},
 	} {
 		m.Write("project/toolgate.lock", strings.Replace(good, edit[0], edit[1], 1))
 		m.Fails(2, []string{"tools", "review"}, "toolgate.lock", message)
