@@ -26,7 +26,9 @@ type app struct {
 	json, yes                 bool
 	// strict refuses a user policy that has never been valid, where no agent would be locked out.
 	strict bool
-	notice atomic.Pointer[string]
+	// progress is set by a command that a person waits for.
+	progress func(task string, done, total uint64)
+	notice   atomic.Pointer[string]
 }
 
 func (a *app) addFlags(root *cobra.Command) {

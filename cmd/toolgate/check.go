@@ -110,10 +110,18 @@ func (c *checker) checkFile(ctx context.Context, args []string) (err error) {
 		return errors.New("nothing to check: name a file, pipe calls in, or use -c 'COMMAND'")
 	}
 	debug.SetGCPercent(400) // little stays live, so by default the collector would run all the time
+	m, done := newMeter(), uint64(0)
+	m.on = m.on && !term.IsTerminal(int(os.Stdout.Fd())) // there the answers show the progress
+	defer m.clear()
 	for answers := range rehearsal.EachLine(textfile.NewReader(input), func(line rehearsal.Line) checked { return c.checkLine(ctx, line) }) {
+		if slices.ContainsFunc(answers, func(answer checked) bool { return answer.problem != "" }) {
+			m.clear()
+		}
 		if err := c.print(answers...); err != nil {
 			return err
 		}
+		done += uint64(len(answers))
+		m.show("checking", done, 0)
 	}
 	return nil
 }

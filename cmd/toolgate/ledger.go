@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -96,9 +95,16 @@ func (c choice[T]) String() string { return string(*c.value) }
 
 func (c choice[T]) Set(text string) error {
 	if *c.value = T(text); !slices.Contains(c.words, *c.value) {
-		return errors.New("it must be one of: " + strings.Trim(fmt.Sprint(c.words), "[]"))
+		return errors.New("it must be one of: " + strings.Join(c.choices(), " "))
 	}
 	return nil
+}
+
+func (c choice[T]) choices() (words []string) {
+	for _, word := range c.words {
+		words = append(words, string(word))
+	}
+	return words
 }
 
 func addFilterFlags(cmd *cobra.Command) *ledger.Filter {

@@ -72,6 +72,9 @@ func newRoot(args []string) *cobra.Command {
 	for _, name := range names {
 		root.AddCommand(commands[name](a))
 	}
+	if len(names) > 1 {
+		addCompletion(root)
+	}
 	return root
 }
 

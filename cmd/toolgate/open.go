@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) options() pipeline.Options {
-	return pipeline.Options{Home: a.home, Policy: a.policy, Store: a.store, Lock: a.lock, Notify: a.notify, Strict: a.strict}
+	return pipeline.Options{Home: a.home, Policy: a.policy, Store: a.store, Lock: a.lock, Notify: a.notify, Strict: a.strict, Progress: a.progress}
 }
 
 func notify(message string) {
@@ -51,6 +51,7 @@ func (a *app) with(work func(*pipeline.Pipeline) error) error {
 // onPipeline makes a command out of work on an open pipeline.
 func (a *app) onPipeline(work func(context.Context, *pipeline.Pipeline, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
+		a.progress = newMeter().show
 		return a.with(func(p *pipeline.Pipeline) error { return work(cmd.Context(), p, args) })
 	}
 }

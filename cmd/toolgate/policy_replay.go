@@ -35,13 +35,15 @@ func newPolicyReplayCommand(a *app) *cobra.Command {
 					return err
 				}
 			}
+			m := newMeter()
+			a.progress = m.show
 			p, err := a.openDry()
 			if err != nil {
 				return err
 			}
 			defer p.Close()
-			report, err := rehearsal.ReplayLedger(cmd.Context(), p, candidate, filter)
-			if err != nil {
+			report, err := rehearsal.ReplayLedger(cmd.Context(), p, candidate, filter, func(calls int) { m.show("replaying", uint64(calls), 0) })
+			if m.clear(); err != nil {
 				return err
 			}
 			if a.json {

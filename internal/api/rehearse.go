@@ -58,5 +58,5 @@ func (s *Service) Replay(ctx context.Context, candidate *policy.Layer) (*rehears
 	if len(latest) > 0 {
 		filter.Since = latest[len(latest)-1].Time
 	}
-	return rehearsal.ReplayLedger(ctx, s.Pipeline, candidate, filter)
+	return rehearsal.ReplayLedger(ctx, s.Pipeline, candidate, filter, func(int) {})
 }

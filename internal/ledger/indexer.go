@@ -68,6 +68,7 @@ func (v *view) failed() (err error) {
 func (l *Ledger) view(ctx context.Context, cache index.Cache) (*view, error) {
 	streams, err := l.Streams(ctx)
 	v, progress := &view{bases: map[string]uint64{}}, l.progress("indexing", 0)
+	defer progress.end()
 	known := make([][]*index.Block, len(streams))
 	for i, s := range streams {
 		v.bases[s.Name], known[i] = s.Base.Seq, l.cachedBlocks(ctx, cache, s)

@@ -34,6 +34,7 @@ type Options struct {
 	// Now is the clock. Nil means the system's.
 	Now func() time.Time
 	// Progress is told how far long work has come, in entries. The total is 0 if it is not known.
+	// An empty task says that the work is over.
 	Progress func(task string, done, total uint64)
 }
 
@@ -165,6 +166,12 @@ func (l *Ledger) progress(task string, total uint64) *progress {
 func (p *progress) step() {
 	if p.done++; p.done%(1<<14) == 0 && p.report != nil {
 		p.report(p.task, p.done, p.total)
+	}
+}
+
+func (p *progress) end() {
+	if p.report != nil {
+		p.report("", 0, 0)
 	}
 }
 

@@ -36,6 +36,8 @@ type Options struct {
 	Home, Policy, Store, Lock string
 	// Notify is told what a person should know, such as that an edited policy has an error.
 	Notify func(message string)
+	// Progress is as [ledger.Options.Progress].
+	Progress func(task string, done, total uint64)
 	// Dry decides as usual, and records, pins, spends and creates nothing.
 	Dry bool
 	// Strict refuses to open on a user policy that has never been valid.
@@ -106,7 +108,7 @@ func Open(options Options) (*Pipeline, error) {
 		return nil, errors.Join(err, p.Store.Close())
 	}
 	p.Masker = secrets.NewMasker(keys.Derive(p.Secret, "mask"))
-	p.Ledger = ledger.Open(p.Store, ledger.Options{Secret: p.Secret, Mask: p.Masker.Text})
+	p.Ledger = ledger.Open(p.Store, ledger.Options{Secret: p.Secret, Mask: p.Masker.Text, Progress: options.Progress})
 	p.Policy, err = policy.NewSource(policy.SourceOptions{
 		Home: p.Home, UserFile: cmp.Or(options.Policy, os.Getenv("TOOLGATE_POLICY")), UserHome: home.UserDir(),
 		ReadOnly: p.dry, Strict: options.Strict, Notify: p.notify, Changed: p.recordPolicy, Production: options.Production, KeyFiles: options.KeyFiles,

@@ -44,7 +44,7 @@ type Replayed struct {
 // ReplayLedger judges recorded calls again, on the facts that were recorded with them. The
 // candidate, if there is one, stands in for its layer. Observe mode counts as enforcing, both
 // then and now, so that a policy can be tried in it first.
-func ReplayLedger(ctx context.Context, p *pipeline.Pipeline, candidate *policy.Layer, filter ledger.Filter) (*Replay, error) {
+func ReplayLedger(ctx context.Context, p *pipeline.Pipeline, candidate *policy.Layer, filter ledger.Filter, progress func(calls int)) (*Replay, error) {
 	report, sets := &Replay{}, map[string]*policy.Set{}
 	filter.Type = ledger.TypeDecision
 	for entry, err := range p.Ledger.All(ctx, filter) {
@@ -62,6 +62,7 @@ func ReplayLedger(ctx context.Context, p *pipeline.Pipeline, candidate *policy.L
 			}
 		}
 		report.Calls++
+		progress(report.Calls)
 		switch replayed, changed := replay(sets[set.Digest()], entry, c); {
 		case replayed.Why != "":
 			report.Unjudged = append(report.Unjudged, replayed)
