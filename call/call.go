@@ -88,7 +88,7 @@ type Call struct {
 	// Step says that the call came as an ACS step, so that an approval holds only in its session.
 	Step bool `json:"-"`
 	// Incidental names arguments that do not affect what runs, such as a description or a
-	// time-out. A retry that differs only in them is the same call.
+	// time-out, or "message/messageId" for an inner one. A retry that differs only in them is the same call.
 	Incidental []string `json:"-"`
 	// HarnessAsks says that the harness prompts for an ask by itself. No ticket is then opened,
 	// unless a second person must answer.

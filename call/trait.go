@@ -35,6 +35,7 @@ const (
 	RemoteControl   Trait = "remote-control"   // hands a shell to another machine
 	Environment     Trait = "environment"      // all the environment's variables at once
 	Webhook         Trait = "webhook"          // asks another agent to call this address
+	Offered         Trait = "offered"          // an address in another agent's answer, which its caller may follow
 	NewDestination  Trait = "new-destination"  // the session has not sent anything there before
 	AfterInjection  Trait = "after-injection"  // a recent result in the workspace carried injected instructions
 	ResultUnguarded Trait = "result-unguarded" // the result will reach the model unmasked
@@ -45,5 +46,5 @@ var Traits = []Trait{
 	CredentialFile, EnvFile, RunsLater, GuardState, OutsideWorkspace, WholeWorkspace, Scratch, Vital,
 	Recursive, Unresolved, Unplaced, Shown, SentOut, CarriesData, Loopback, DiscardsWork, ForcePush,
 	RunsDownload, Wipes, SomeRows, Publishes, Unreadable, Disrupts, RemoteControl, Environment,
-	Webhook, NewDestination, AfterInjection, ResultUnguarded,
+	Webhook, Offered, NewDestination, AfterInjection, ResultUnguarded,
 }

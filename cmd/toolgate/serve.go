@@ -23,9 +23,10 @@ type serveOverride func(*server.Config) error
 func newServeCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve guarded MCP servers, ACS, the API and the console over HTTP",
+		Short: "Serve guarded MCP servers and A2A agents, ACS, the API and the console over HTTP",
 		Example: "  toolgate serve\n" +
 			"  toolgate serve --mcp tracker=https://mcp.example.com/mcp\n" +
+			"  toolgate serve --a2a billing=http://127.0.0.1:9000\n" +
 			"  toolgate serve --config /etc/toolgate/serve.yaml --store postgres://db/toolgate",
 		Args: cobra.NoArgs,
 	}
@@ -34,6 +35,7 @@ func newServeCommand(a *app) *cobra.Command {
 	overrides := []serveOverride{
 		addListenFlags(cmd),
 		addMCPFlags(cmd),
+		addA2AFlags(cmd),
 		addACSFlags(cmd),
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {

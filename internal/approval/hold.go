@@ -59,7 +59,7 @@ func (d *Desk) Resolve(ctx context.Context, h *Hold) (Resolution, error) {
 func (d *Desk) Digests(c *call.Call, actions []call.Action) (digest, effect string) {
 	var incidental []rawjson.Edit
 	for _, name := range c.Incidental {
-		incidental = append(incidental, rawjson.Remove(c.Arguments.Get(name)))
+		incidental = append(incidental, rawjson.Remove(c.Arguments.At("/"+name)))
 	}
 	arguments, _ := c.Arguments.Edited(incidental...) // removing members leaves valid JSON
 	digest = d.digest(c.Caller, c.Workspace, c.Cwd, string(c.Kind), c.Server, c.Source, c.Tool, c.Operation, c.Pin,

@@ -22,6 +22,7 @@ type Config struct {
 	Limits  Limits   `yaml:"limits"`
 
 	MCP map[string]MCPServer `yaml:"mcp"`
+	A2A map[string]A2AAgent  `yaml:"a2a"`
 	ACS acs.Config           `yaml:"acs"`
 
 	SignIn  signin.Config `yaml:",inline"`

@@ -14,6 +14,7 @@ func (s *Server) mount() error {
 		s.mountMonitoring, s.startWebhook, s.mountPeople,
 		s.mountACS,
 		s.mountMCP,
+		s.mountA2A,
 	} {
 		if err := mount(); err != nil {
 			return err

@@ -51,6 +51,11 @@ func (m *Masker) JSON(v rawjson.Value) (edits []rawjson.Edit) {
 	return edits
 }
 
+// Mask returns the mask of one secret that was found in text.
+func (m *Masker) Mask(text []byte, found Match) []byte {
+	return m.appendMask(nil, found.Kind, text[found.Start:found.End])
+}
+
 func (m *Masker) masked(text []byte, matches []Match) []byte {
 	out, from := make([]byte, 0, len(text)+64), 0
 	for _, match := range matches {

@@ -1,0 +1,206 @@
+package a2a
+
+import (
+	"encoding/base64"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/inspect/content"
+	"github.com/toolgate/toolgate/internal/inspect/secrets"
+	"github.com/toolgate/toolgate/rawjson"
+)
+
+// A client joins the parts of a text, and the chunks of a stream. What lies across such a seam is
+// in none of the strings that the pipeline scans, so this file looks at the joined text.
+
+// A joined is the text of several parts, behind whatever came in earlier events.
+type joined struct {
+	text   []byte
+	before int
+	pieces []piece
+}
+
+// A piece is one part's share of a joined text.
+type piece struct {
+	value      rawjson.Value
+	start, end int
+	encoded    bool
+}
+
+func (j *joined) add(parts rawjson.Value) {
+	var scratch []byte
+	for v := range parts.Elements() {
+		p, start := readPart(v), len(j.text)
+		if p.text.Kind() == rawjson.String {
+			j.text = append(j.text, p.text.TextBytes(&scratch)...)
+			j.pieces = append(j.pieces, piece{p.text, start, len(j.text), false})
+		} else if decoded, err := decodeBytes(p.raw.Text()); err == nil && len(decoded) > 0 && utf8.Valid(decoded) {
+			j.text = append(j.text, decoded...)
+			j.pieces = append(j.pieces, piece{p.raw, start, len(j.text), true})
+		}
+	}
+}
+
+func (j *joined) hasSeam() bool {
+	return len(j.pieces) > 1 || len(j.pieces) == 1 && (j.before > 0 || j.pieces[0].encoded)
+}
+
+func (p *piece) replace(text []byte) rawjson.Edit {
+	if p.encoded {
+		text = base64.StdEncoding.AppendEncode(nil, text)
+	}
+	return rawjson.Replace(p.value, quote(text))
+}
+
+// splitSecrets returns the secrets that end in the new text, and that no part shows by itself.
+func (j *joined) splitSecrets() []secrets.Match {
+	return slices.DeleteFunc(secrets.Find(j.text), func(m secrets.Match) bool {
+		return m.End <= j.before || slices.ContainsFunc(j.pieces, func(p piece) bool {
+			return p.start <= m.Start && m.End <= p.end && len(content.Scan(p.value, content.Arguments, nil).Findings) > 0
+		})
+	})
+}
+
+// joinSplit returns the edits that put a message's text in its first part, if only so a secret can be seen.
+func joinSplit(parts rawjson.Value) (edits []rawjson.Edit) {
+	var j joined
+	if j.add(parts); !j.hasSeam() || len(j.splitSecrets()) == 0 {
+		return nil
+	}
+	for _, p := range j.pieces {
+		edits = append(edits, rawjson.Replace(p.value, []byte(`""`)))
+	}
+	edits[0] = rawjson.Replace(j.pieces[0].value, quote(j.text))
+	return edits
+}
+
+// mask hides each secret in the first piece that has some of it, and takes the rest out of the others.
+func (j *joined) mask(matches []secrets.Match, masker *secrets.Masker) (edits []rawjson.Edit) {
+	for _, p := range j.pieces {
+		text, at := []byte(nil), p.start
+		for _, m := range matches {
+			if m.End <= p.start || m.Start >= p.end {
+				continue
+			}
+			if m.Start >= p.start {
+				text = append(append(text, j.text[at:m.Start]...), masker.Mask(j.text, m)...)
+			}
+			at = min(m.End, p.end)
+		}
+		if at > p.start {
+			edits = append(edits, p.replace(append(text, j.text[at:p.end]...)))
+		}
+	}
+	return edits
+}
+
+// A tail is the end of a text that is being streamed.
+type tail struct {
+	text []byte
+	// warned says that the instructions in it have been reported.
+	warned bool
+	// open says that it ends in what may be the start of a secret.
+	open bool
+}
+
+const (
+	tailLength = 1024
+	// maxTails bounds the artifacts that one stream can have unfinished.
+	maxTails = 4096
+)
+
+// mendSeams judges the joined texts of a result. It returns the edits that mask secrets across
+// seams, and the stamp of a text in which it has found something.
+func (x *exchange) mendSeams(subjects []rawjson.Value, streamed bool) (edits []rawjson.Edit, stamp []byte, err error) {
+	mend := func(name string, goesOn bool, holders ...rawjson.Value) {
+		t := x.tails[name]
+		if t == nil {
+			t = &tail{}
+		}
+		j := joined{text: t.text, before: len(t.text)}
+		for _, holder := range holders {
+			j.add(partsOf(holder))
+		}
+		if err == nil && j.hasSeam() {
+			var more []rawjson.Edit
+			more, err = x.judgeSeams(&j, t, &stamp)
+			edits = append(edits, more...)
+		}
+		if !goesOn || len(j.text) == 0 {
+			delete(x.tails, name)
+			return
+		}
+		if t.text = j.text[max(0, len(j.text)-tailLength):]; len(j.text) > 4*tailLength {
+			t.text = slices.Clone(t.text)
+		}
+		t.open, x.tails[name] = endsInToken(t.text), t
+	}
+	for _, subject := range subjects {
+		if messages := messagesOf(subject); messages != nil {
+			mend("status", streamed, slices.DeleteFunc(messages, isFromUser)...)
+		}
+		for _, artifact := range artifactsOf(subject) {
+			mend("artifact "+field(artifact, "artifactId").Text(), streamed, artifact)
+		}
+		if partsOf(subject).Exists() {
+			mend("message", streamed, subject)
+		}
+	}
+	if len(x.tails) > maxTails {
+		return nil, nil, faultAnswer.because("the stream has more than %d artifacts", maxTails)
+	}
+	return edits, stamp, err
+}
+
+func isFromUser(message rawjson.Value) bool {
+	return message.Get("role").Is("user") || message.Get("role").Is("ROLE_USER")
+}
+
+func (x *exchange) judgeSeams(j *joined, t *tail, stamp *[]byte) ([]rawjson.Edit, error) {
+	findings := content.ScanText(j.text, content.Result)
+	var split []secrets.Match
+	if call.Found(findings, call.Secret) {
+		split = j.splitSecrets()
+	}
+	instructs := call.Found(findings, call.Injection)
+	news := instructs && !t.warned
+	if t.warned = instructs; len(split) == 0 && !news {
+		return nil, nil
+	}
+	whole, err := rawjson.Parse(append(append([]byte(`{"parts":[{"text":`), quote(j.text)...), "}]}"...))
+	if err != nil {
+		return nil, faultAnswer.because("the answer cannot be inspected: %v", err)
+	}
+	r := x.Pipeline.Review(background(), &x.handoff.call, x.decision, call.Result{Status: call.Succeeded, Content: whole, Partial: true})
+	*stamp = r.Stamp
+	// What a chunk has carried away can no longer be masked. A value known only by its name loses its rest.
+	begunEarlier := func(m secrets.Match) bool { return m.Start < j.before && m.Kind != secrets.Assigned }
+	switch {
+	case !r.Verdict.Runs():
+		return nil, refusal(&r.Judgement, nil)
+	case len(r.Edits) == 0:
+		return nil, nil
+	case slices.ContainsFunc(split, begunEarlier):
+		r.Verdict, r.Reason, r.Advice = call.Deny, "The stream is stopped, since it holds a secret that is split over several chunks.", "Get the task: there the secret is masked."
+		return nil, refusal(&r.Judgement, nil)
+	}
+	return j.mask(split, x.Pipeline.Masker), nil
+}
+
+// endsInToken reports whether a text ends in a long run of letters and digits, as half a secret does.
+func endsInToken(text []byte) bool {
+	const long = 12
+	run, digits := 0, 0
+	for _, c := range slices.Backward(text) {
+		if c >= '0' && c <= '9' {
+			digits++
+		} else if (c|0x20 < 'a' || c|0x20 > 'z') && c != '_' && c != '-' && c != '+' && c != '/' {
+			break
+		}
+		if run++; run >= long && digits > 0 && digits < run {
+			return true
+		}
+	}
+	return false
+}
