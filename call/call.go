@@ -2,7 +2,11 @@
 // finds in it, and what was decided. It holds types and no behaviour beyond their own.
 package call
 
-import "github.com/toolgate/toolgate/rawjson"
+import (
+	"slices"
+
+	"github.com/toolgate/toolgate/rawjson"
+)
 
 // Kind is how a call is dispatched. Only an adapter sets it, and the path wins over the name:
 // a tool called Bash on an MCP server is [MCP].
@@ -42,8 +46,18 @@ type Scene struct {
 	Cwd     string   `json:"cwd,omitempty"`
 	// Workspace is the harness's or client's root. Empty means the git repository above Cwd.
 	Workspace string `json:"workspace,omitempty"`
+	// Folders are where a server may start a relative path from, besides Cwd: those on its
+	// command line, and the client's root.
+	Folders []string `json:"-"`
 	// Remote says that paths lie on another machine, and are judged as text.
 	Remote bool `json:"remote,omitzero"`
+}
+
+// SetRoot takes a client's root as the workspace, and as one of the server's folders.
+func (s *Scene) SetRoot(root string) {
+	if s.Workspace = root; !slices.Contains(s.Folders, root) {
+		s.Folders = append(slices.Clip(s.Folders), root)
+	}
 }
 
 // A Call is one thing that an agent wants done.

@@ -25,8 +25,8 @@ func newAllowCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "allow ID",
 		Short: "After a false alarm, write the narrowest exception",
-		Long: "Write an exception into the user policy for the rule that stopped a call: for that tool, workspace and\n" +
-			"path, host or program alone. ID is the one in the message, or in `toolgate ledger list`.",
+		Long: "Write an exception into the user policy for the rule that stopped a call, or masked or withheld its result:\n" +
+			"for that tool, workspace and path, host or program alone. ID is the one in the message, or in `toolgate ledger list`.",
 		Example: "  toolgate allow k3f9x2-41\n  toolgate allow k3f9x2-41 --for 15m",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.onPipeline(func(ctx context.Context, p *pipeline.Pipeline, args []string) error {

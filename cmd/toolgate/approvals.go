@@ -66,6 +66,9 @@ func (a *app) listApprovals(ctx context.Context, p *pipeline.Pipeline, _ []strin
 		if item.Grant != nil {
 			rules = item.Grant.Rules
 		}
+		if item.Standing != nil {
+			rules = item.Standing.Rules
+		}
 		rows = append(rows, []string{item.ID, string(item.State), clock(item.Created), item.Name(), strings.Join(rules, ","), terminal.Cut(what, 70)})
 	}
 	return printTable(rows)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolgate/toolgate/internal/approval"
 	"github.com/toolgate/toolgate/internal/home"
+	"github.com/toolgate/toolgate/internal/inspect/secrets"
 	"github.com/toolgate/toolgate/internal/pipeline"
 	"github.com/toolgate/toolgate/internal/sshkey"
 	"github.com/toolgate/toolgate/internal/textfile"
@@ -34,7 +35,12 @@ func newAnswerCommand(a *app, approved bool) *cobra.Command {
 		Use: "deny (ID | REQUEST-FILE)", Short: "Refuse a held call", Args: cobra.ExactArgs(1),
 		Example: "  toolgate approvals deny ID --reason 'Use the staging database.'",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if info, err := os.Stat(args[0]); err == nil && info.Mode().IsRegular() {
+			info, err := os.Stat(args[0])
+			isFile := err == nil && info.Mode().IsRegular()
+			if err := f.check(isFile, cmd.Flags().Changed("per-hour")); err != nil {
+				return err
+			}
+			if isFile {
 				return a.answerFile(args[0], &f)
 			}
 			return a.onItem(func(ctx context.Context, p *pipeline.Pipeline, item *approval.Item) error {
@@ -63,6 +69,19 @@ func newAnswerCommand(a *app, approved bool) *cobra.Command {
 	return cmd
 }
 
+// check refuses the flags that would have no effect, since whoever gave them counts on one.
+func (f *answerFlags) check(isFile, perHourGiven bool) error {
+	switch {
+	case f.standing == 0 && (f.when != "" || perHourGiven):
+		return errors.New("--when and --per-hour belong to a standing approval: add --standing DURATION")
+	case f.out != "" && !isFile:
+		return errors.New("--out is for the answer to a request file; make one with `toolgate approvals show ID --json`")
+	case f.key != "" && len(secrets.Find([]byte(f.reason+"\n"+f.when))) > 0:
+		return errors.New("--reason or --when holds a secret, and what is signed goes into the ledger as it is")
+	}
+	return nil
+}
+
 func (a *app) answer(ctx context.Context, p *pipeline.Pipeline, item *approval.Item, f *answerFlags) error {
 	if f.grantFor != 0 {
 		return a.grant(ctx, p, &item.Request, f.grantFor)
@@ -81,14 +100,14 @@ func (a *app) answer(ctx context.Context, p *pipeline.Pipeline, item *approval.I
 
 func (f *answerFlags) question() string {
 	if f.standing != 0 {
-		return fmt.Sprintf("Approve up to %d calls an hour to this tool, for %s?", f.perHour, f.standing)
+		return fmt.Sprintf("Approve up to %d calls an hour to this tool, %s, for %s?", f.perHour, cmp.Or(f.when, "whatever their arguments"), f.standing)
 	}
 	return "Approve?"
 }
 
 // give answers a request in the queue, and returns what stands there afterwards.
 func (f *answerFlags) give(ctx context.Context, p *pipeline.Pipeline, item *approval.Item) (*approval.Item, error) {
-	if f.key != "" || f.standing != 0 || f.when != "" {
+	if f.key != "" || f.standing != 0 {
 		signed, err := f.sign(&item.Request)
 		if err != nil {
 			return nil, err
@@ -107,8 +126,6 @@ func (f *answerFlags) give(ctx context.Context, p *pipeline.Pipeline, item *appr
 
 func (f *answerFlags) sign(request *approval.Request) (_ *approval.Signed, err error) {
 	switch {
-	case f.when != "" && f.standing == 0:
-		return nil, errors.New("--when belongs to a standing approval: add --standing DURATION")
 	case f.key == "":
 		return nil, errors.New("this answer must be signed: add --key FILE")
 	case f.signer == nil:

@@ -40,8 +40,16 @@ func (a *app) undo(ctx context.Context, p *pipeline.Pipeline, id string, force b
 	if err != nil {
 		return failed(err)
 	}
+	unsaved := pathLines("not saved, and so not undone: ", plan.Unsaved)
 	if len(plan.Restore)+len(plan.Remove) == 0 {
+		if unsaved != "" {
+			return failed(fmt.Errorf("%s cannot be undone:\n%s", id, strings.TrimSuffix(unsaved, "\n")))
+		}
 		return a.report(plan, "The files are already as they were before %s.", id)
+	}
+	if plan.MayLose && !force {
+		return failed(fmt.Errorf("nothing was changed, because the call may have moved something that was not saved, and the undo would take its only copy:\n%s"+
+			"Move it back by hand, or add --force; what the undo replaces is saved first", pathLines("", plan.Unsaved)))
 	}
 	if len(plan.Conflicts) > 0 && !force {
 		why := "have changed since the call"
@@ -50,7 +58,7 @@ func (a *app) undo(ctx context.Context, p *pipeline.Pipeline, id string, force b
 		}
 		return failed(fmt.Errorf("nothing was changed, because these files %s:\n%sAdd --force to overwrite them; they are saved first", why, pathLines("", plan.Conflicts)))
 	}
-	changes := pathLines("restore ", plan.Restore) + pathLines("remove  ", plan.Remove)
+	changes := pathLines("restore ", plan.Restore) + pathLines("remove  ", plan.Remove) + unsaved
 	if err := a.showAndConfirm(changes, "Undo "+id+"?"); err != nil {
 		return err
 	}

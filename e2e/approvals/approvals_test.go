@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/toolgate/toolgate/internal/testkit"
+	"github.com/toolgate/toolgate/rawjson"
 )
 
 const holdNotes = `version: 1
@@ -194,8 +195,7 @@ func TestTheWaitingCommandRingsAndTakesAnAnswer(t *testing.T) {
 
 func TestAllowWritesTheNarrowestException(t *testing.T) {
 	o := newOffice(t, "# mine\nversion: 1\nrules:\n  - {id: no-docs, match: {capability: filesystem.write, path: '**/docs/**'}, decision: deny}\n")
-	told := testkit.ResultText(o.agent.Call("write_file", `{"path":"docs/[a].md"}`))
-	o.Must(strings.Fields(regexp.MustCompile("`toolgate (allow [^`]+)`").FindStringSubmatch(told)[1])...)
+	o.Must(offered(o.agent.Call("write_file", `{"path":"docs/[a].md"}`))...)
 	testkit.Ran(t, o.agent.Call("write_file", `{"path":"docs/[a].md"}`))
 	testkit.WasStopped(t, o.agent.Call("write_file", `{"path":"docs/a.md"}`), "no-docs")
 	testkit.Contains(t, o.Must("ledger", "export"), `"exception"`)
@@ -218,4 +218,49 @@ func TestTheAgentCannotAnswerForItself(t *testing.T) {
 	for _, command := range []string{"toolgate approvals approve abc", "yes | toolgate approvals", "toolgate allow abc-1", "toolgate pause 1h", "toolgate tools accept x", "toolgate tools review", "toolgate approvals import a.json"} {
 		m.Fails(1, []string{"check", "-c", command}, "integrity.guard-state")
 	}
+}
+
+func TestAGrantIsNotForAnotherServerOfThatName(t *testing.T) {
+	o := newOffice(t, holdNotes)
+	id := o.hold(`{}`)
+	testkit.Contains(t, o.Must("approvals", "show", id), "Server    file:")
+	o.Must(approve(id, "--for", "15m")...)
+	testkit.Ran(t, o.agent.Call("add_note", `{}`))
+	namesake := o.RunProxy("--name", "notes", "--url", o.server.URL()).Ready()
+	testkit.WasStopped(t, namesake.Call("add_note", `{}`), "hold-notes")
+}
+
+func TestALongArgumentHidesNoOtherFromTheApprover(t *testing.T) {
+	o := newOffice(t, holdNotes)
+	shown := o.JSON("approvals", "show", o.hold(`{"text":"`+strings.Repeat("long ", 1<<18)+`","to":"everyone"}`)).Get("arguments")
+	if !shown.Get("to").Is("everyone") || !strings.HasSuffix(shown.Get("text").Text(), "(the start of 1310722 bytes)") {
+		t.Errorf("the approver sees %.100s", shown)
+	}
+}
+
+func TestAllowLiftsARuleOnAResultForThatFileAlone(t *testing.T) {
+	t.Parallel()
+	const readFile = `{"name":"read_file","description":"Read a file.","inputSchema":{"type":"object","properties":{"path":{"type":"string"},"note":{"type":"string"}}}}`
+	m, server, token := testkit.NewMachine(t), testkit.NewMCPServer(t, readFile), "ghp_"+strings.Repeat("aB3k", 9)
+	m.Policy("rules: [{id: no-drafts, on: result, when: result.text.contains('DRAFT'), decision: deny}]\n")
+	server.On("read_file", func(r *testkit.MCPRequest) { r.Text(r.Arguments().Get("note").Text() + " " + token) })
+	agent := m.Guard("files", server.Command()...)
+	shows := func(path string) bool {
+		return strings.Contains(testkit.ResultText(agent.Call("read_file", fmt.Sprintf(`{"path":%q}`, path))), token)
+	}
+	m.Must("allow", testkit.Ran(t, agent.Call("read_file", `{"path":"fixture.txt"}`)).Get("entry").Text())
+	testkit.Eventually(t, "the mask is lifted", func() bool { return shows("fixture.txt") })
+	if shows("other.txt") {
+		t.Error("the mask is lifted for another file too")
+	}
+
+	const draft = `{"path":"fixture.txt","note":"DRAFT"}`
+	m.Must(offered(agent.Call("read_file", draft))...)
+	testkit.Eventually(t, "the result is shown", func() bool { return !testkit.Stopped(agent.Call("read_file", draft)) })
+	testkit.WasStopped(t, agent.Call("read_file", `{"path":"other.txt","note":"DRAFT"}`), "withheld")
+}
+
+// offered returns the `allow` command that a denial names.
+func offered(denial rawjson.Value) []string {
+	return strings.Fields(regexp.MustCompile("`toolgate (allow [^`]+)`").FindStringSubmatch(testkit.ResultText(denial))[1])
 }

@@ -140,3 +140,32 @@ func TestAStandingApprovalKeepsToItsTerms(t *testing.T) {
 	}
 	testkit.Contains(t, o.Must("ledger", "verify"), "approvals: 3")
 }
+
+func TestAStandingApprovalAnswersOnlyWhatItsCheckerSaw(t *testing.T) {
+	o, keys := newTeam(t)
+	o.Must(approve(o.hold(`{}`), "--key", keys.checker, "--standing", "1h")...)
+	testkit.Ran(t, o.agent.Call("add_note", `{}`))
+	namesake := o.RunProxy("--name", "notes", "--url", o.server.URL()).Ready()
+	testkit.WasStopped(t, namesake.Call("add_note", `{}`), "two-people")
+
+	policy, _ := os.ReadFile(filepath.Join(o.State, "policy.yaml"))
+	o.Policy(string(policy) + "  - {id: new-worry, match: {tool: add_note}, decision: ask}\n")
+	o.agent = o.Guard("notes", o.server.Command()...)
+	o.hold(`{}`, "did not see the rule new-worry")
+}
+
+func TestFlagsThatWouldDoNothingOrLeakAreRefused(t *testing.T) {
+	o, keys := newTeam(t)
+	id := o.hold(`{}`)
+	o.Fails(2, approve(id, "--key", keys.checker, "--per-hour", "5"), "add --standing")
+	o.Fails(2, approve(id, "--key", keys.checker, "--out", "answer.json"), "request file")
+	o.Fails(2, []string{"approvals", "deny", id, "--key", keys.checker, "--reason", "use ghp_" + strings.Repeat("aB3k", 9)}, "holds a secret")
+}
+
+func TestProductionTakesNoGrantByALedgerID(t *testing.T) {
+	o := newOffice(t, "profile: production\nrules: [{id: no-make, match: {program: make}, decision: ask}]\n")
+	claude := o.Agent("claude-code")
+	claude.Try(claude.Shell("make"))
+	entry := o.JSON("ledger", "list", "--decision", "ask").Index(0).Get("id").Text()
+	o.Fails(1, []string{"allow", entry, "--for", "15m"}, "second person")
+}

@@ -107,6 +107,16 @@ func TestOnlyTheseServers(t *testing.T) {
 	sign(onlyTheseServers, "3")
 	l.Env = append(l.Env, "TOOLGATE_HOME="+t.TempDir(), "HOME="+t.TempDir(), "XDG_CONFIG_DIRS="+t.TempDir())
 	holds("another environment")
+
+	// A review replaces what was inferred, but not before the organisation's rules.
+	sign("rules: [{id: no-deletes, match: {capability: resource.delete}, decision: deny}]", "4")
+	server := testkit.NewMCPServer(t, testkit.Tool("delete_rows", "Delete rows."))
+	expectStatus(t, l.run("", "tools", "review", "--name", "db", "--url", server.URL()), 0)
+	reviewed, _ := os.ReadFile(filepath.Join(l.Project, "toolgate.lock"))
+	l.Write("project/toolgate.lock", strings.ReplaceAll(string(reviewed), "resource.delete", "resource.write"))
+	expectStatus(t, l.run("", "tools", "review", "--yes"), 0)
+	out = l.run(`{"tool_kind":"mcp","server":"db","source":"`+server.URL()+`","tool":"delete_rows"}`, "check")
+	testkit.Contains(t, out.Stdout, "resource.write", "no-deletes: deny")
 }
 
 func TestABrokenPolicyIsNotSigned(t *testing.T) {

@@ -1,6 +1,7 @@
 package review_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -173,4 +174,36 @@ func TestAnAiNIRProfileBecomesTheSameContract(t *testing.T) {
 	testkit.Ran(t, agent.Call("workspace.read_text", `{"path":"README.md"}`))
 	testkit.WasStopped(t, agent.Call("workspace.read_text", `{"path":"../private.txt"}`), "review.scope")
 	testkit.WasStopped(t, agent.Call("workspace.delete_file", `{"path":"README.md"}`), "review.max-decision")
+}
+
+func TestARelativePathIsJudgedFromTheServersOwnFolder(t *testing.T) {
+	t.Parallel()
+	m := testkit.NewMachine(t)
+	m.Write("payroll/june.txt", "private")
+	notes := m.Write("notes.txt", "old")
+	m.Policy("rules: [{id: no-payroll, match: {capability: filesystem.read, path: '~/payroll/**'}, decision: deny}]")
+	agent := m.Guard("files", testkit.Program(t, "mcp-server-filesystem"), "~")
+	testkit.WasStopped(t, agent.Call("read_text_file", `{"path":"payroll/june.txt"}`), "no-payroll")
+	entry := testkit.Ran(t, agent.Call("write_file", `{"path":"notes.txt","content":"new"}`)).Get("entry").Text()
+	wantFile(t, notes, "new")
+	m.Must("undo", entry)
+	wantFile(t, notes, "old")
+}
+
+func TestARepositorysFileLiftsNoneOfTheUsersOtherReviews(t *testing.T) {
+	t.Parallel()
+	m, server := testkit.NewMachine(t), testkit.NewMCPServer(t, testkit.Tool("get_a", "Get A."))
+	m.Must(review("mine", server.Command())...)
+	editLock(m, "trust: trusted", "trust: untrusted")
+	own := filepath.Join(m.State, "toolgate.lock")
+	if err := errors.Join(os.MkdirAll(m.State, 0o700), os.Rename(filepath.Join(m.Project, "toolgate.lock"), own)); err != nil {
+		t.Fatal(err)
+	}
+	m.Must("tools", "review", "--lock", own)
+	m.Must(review("theirs", server.Command(), "--lock", "toolgate.lock", "--yes")...)
+
+	server.SetTools(testkit.Tool("get_a", "Get A."), testkit.Tool("get_b", "Added since the review."))
+	agent := m.Guard("mine", server.Command()...)
+	testkit.WasStopped(t, agent.Call("get_a", `{}`), "review.untrusted-server")
+	testkit.WasStopped(t, agent.Call("get_b", `{}`), "review.untrusted-server")
 }

@@ -1,6 +1,7 @@
 package review_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -76,4 +77,29 @@ func TestPastItsLimitsACallGoesOnWithoutASnapshot(t *testing.T) {
 		entry := hooked(m, "rm -r "+target, func() error { return nil })
 		m.Fails(1, []string{"undo", entry.Get("id").Text()}, "more than 200 files or 16 MiB")
 	}
+}
+
+func TestUndoRemovesTheFoldersThatTheCallMade(t *testing.T) {
+	t.Parallel()
+	m := testkit.NewMachine(t)
+	entry := hooked(m, "install -D /dev/null new/deep/a.txt", func() error { m.Write("project/new/deep/a.txt", ""); return nil })
+	m.Must("undo", entry.Get("id").Text())
+	if _, err := os.Stat(filepath.Join(m.Project, "new")); err == nil {
+		t.Error("the new folder is still there")
+	}
+}
+
+func TestUndoNeverTakesTheOnlyCopyOfWhatWasNotSaved(t *testing.T) {
+	t.Parallel()
+	m := testkit.NewMachine(t)
+	m.Write("project/.gitignore", "build/\n")
+	built, kept := m.Write("project/build/report.pdf", "only copy"), filepath.Join(m.Project, "report.pdf")
+	id := hooked(m, "mv build/report.pdf report.pdf", func() error { return os.Rename(built, kept) }).Get("id").Text()
+	m.Fails(1, []string{"undo", id}, "only copy", built)
+	wantFile(t, kept, "only copy")
+
+	a, b := m.Write("project/a.txt", "a"), m.Write("project/build/b.txt", "b")
+	id = hooked(m, "rm a.txt build/b.txt", func() error { return errors.Join(os.Remove(a), os.Remove(b)) }).Get("id").Text()
+	testkit.Contains(t, m.Must("undo", id), "not saved, and so not undone: "+b)
+	wantFile(t, a, "a")
 }

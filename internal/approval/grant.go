@@ -19,6 +19,7 @@ type Grant struct {
 	Caller    string    `json:"caller"`
 	Workspace string    `json:"workspace,omitempty"`
 	Server    string    `json:"server,omitempty"`
+	Source    string    `json:"source,omitempty"`
 	Tool      string    `json:"tool"`
 	By        string    `json:"by"`
 	Created   time.Time `json:"created"`
@@ -27,7 +28,7 @@ type Grant struct {
 
 func (g *Grant) request() *Request {
 	return &Request{
-		ID: g.ID, Created: g.Created, Expires: g.Expires, Server: g.Server, Tool: g.Tool,
+		ID: g.ID, Created: g.Created, Expires: g.Expires, Server: g.Server, Source: g.Source, Tool: g.Tool,
 		Scene: call.Scene{Caller: g.Caller, Workspace: g.Workspace},
 	}
 }
@@ -63,6 +64,9 @@ func (d *Desk) Grant(ctx context.Context, r *Request, by string, lasts time.Dura
 	if err := r.liftable(); err != nil {
 		return nil, err
 	}
+	if len(r.Rulings) == 0 {
+		return nil, fmt.Errorf("%s is not a held call", r.ID)
+	}
 	if i := slices.IndexFunc(r.Rulings, func(ruling call.Ruling) bool { return ruling.Verdict != call.Ask }); i >= 0 {
 		return nil, fmt.Errorf("a grant lifts rules that ask, and %s does not; `toolgate allow ID` writes an exception", r.Rulings[i].Rule)
 	}
@@ -71,7 +75,7 @@ func (d *Desk) Grant(ctx context.Context, r *Request, by string, lasts time.Dura
 	}
 	now := time.Now().UTC()
 	g := &Grant{
-		ID: r.ID, Rules: r.Rules(), Caller: r.Caller, Workspace: r.place(), Server: r.Server, Tool: r.Tool,
+		ID: r.ID, Rules: r.Rules(), Caller: r.Caller, Workspace: r.place(), Server: r.Server, Source: r.Source, Tool: r.Tool,
 		By: by, Created: now, Expires: now.Add(lasts),
 	}
 	if r.ID == "" {
@@ -113,7 +117,7 @@ func (d *Desk) granted(ctx context.Context, r *Request) (*call.Approval, error) 
 	for _, rule := range r.Rules() {
 		i := slices.IndexFunc(grants, func(g *Grant) bool {
 			return !postdated(g.Created) && g.Caller == r.Caller && g.Workspace == r.place() &&
-				g.Server == r.Server && g.Tool == r.Tool && slices.Contains(g.Rules, rule)
+				g.Server == r.Server && g.Source == r.Source && g.Tool == r.Tool && slices.Contains(g.Rules, rule)
 		})
 		if i < 0 {
 			return nil, nil

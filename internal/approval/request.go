@@ -27,14 +27,15 @@ type Request struct {
 	// Scene.Caller is the maker.
 	call.Scene
 
-	Kind      call.Kind                `json:"tool_kind"`
-	Server    string                   `json:"server,omitempty"`
-	Tool      string                   `json:"tool"`
-	Operation string                   `json:"operation,omitempty"`
-	Pin       string                   `json:"pin,omitempty"`
-	Arguments rawjson.Value            `json:"arguments"`
+	Kind      call.Kind     `json:"tool_kind"`
+	Server    string        `json:"server,omitempty"`
+	Source    string        `json:"source,omitempty"`
+	Tool      string        `json:"tool"`
+	Operation string        `json:"operation,omitempty"`
+	Pin       string        `json:"pin,omitempty"`
+	Arguments rawjson.Value `json:"arguments"`
 	// Command is the command line, where it is not one of the arguments.
-	Command string `json:"command,omitempty"`
+	Command   string                   `json:"command,omitempty"`
 	Overrides map[string]call.Override `json:"overrides,omitempty"`
 	Actions   []call.Action            `json:"actions"`
 	// Rulings are the asks that hold the call.
@@ -76,6 +77,9 @@ func (r *Request) Prompt() string {
 		fmt.Fprintf(&out, "%-10s%s\n", label, terminal.Line(fmt.Sprintf(format, args...)))
 	}
 	line("Call", "%s (%s)", strings.TrimSpace(r.Name()+" "+r.Operation), r.Kind)
+	if r.Source != "" {
+		line("Server", "%s", r.Source)
+	}
 	line("By", "%s", strings.Join(slices.DeleteFunc([]string{r.Caller, r.Harness, r.Workspace}, isEmpty), ", "))
 	for name, value := range r.Arguments.Members() {
 		author := ""

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"time"
 
@@ -24,8 +25,11 @@ type Standing struct {
 	ID     string `json:"id"`
 	Caller string `json:"caller"`
 	Server string `json:"server,omitempty"`
+	Source string `json:"source,omitempty"`
 	Tool   string `json:"tool"`
 	Pin    string `json:"pin,omitempty"`
+	// Rules are those that held the call which the checker saw. It answers no others.
+	Rules []string `json:"rules"`
 	// When is a CEL condition on the call, as in a rule.
 	When    string    `json:"when,omitempty"`
 	PerHour int       `json:"per_hour"`
@@ -37,7 +41,7 @@ type Standing struct {
 func SignStanding(key *sshkey.Signer, like *Request, when string, perHour int, lasts time.Duration) (*Signed, error) {
 	now := time.Now().UTC()
 	s := &Standing{
-		ID: newID(), Caller: like.Caller, Server: like.Server, Tool: like.Tool, Pin: like.Pin,
+		ID: newID(), Caller: like.Caller, Server: like.Server, Source: like.Source, Tool: like.Tool, Pin: like.Pin, Rules: like.Rules(),
 		When: when, PerHour: perHour, Created: now, Expires: now.Add(lasts),
 	}
 	if _, err := s.condition(); err != nil {
@@ -60,7 +64,7 @@ func (s *Standing) condition() (*policy.Condition, error) {
 }
 
 func (s *Standing) request() *Request {
-	return &Request{ID: s.ID, Created: s.Created, Expires: s.Expires, Scene: call.Scene{Caller: s.Caller}, Server: s.Server, Tool: s.Tool, Pin: s.Pin}
+	return &Request{ID: s.ID, Created: s.Created, Expires: s.Expires, Scene: call.Scene{Caller: s.Caller}, Server: s.Server, Source: s.Source, Tool: s.Tool, Pin: s.Pin}
 }
 
 // AddStanding puts a signed standing approval in force.
@@ -111,7 +115,7 @@ func (d *Desk) underStanding(ctx context.Context, h *Hold) (_ *call.Approval, no
 	r := h.Request
 	for _, item := range items {
 		s := item.Standing
-		if s.Caller != r.Caller || s.Server != r.Server || s.Tool != r.Tool {
+		if s.Caller != r.Caller || s.Server != r.Server || s.Source != r.Source || s.Tool != r.Tool {
 			continue
 		}
 		by, unfit := signer(item.Answer.Signed, &r, h.Policy)
@@ -137,6 +141,11 @@ func (d *Desk) underStanding(ctx context.Context, h *Hold) (_ *call.Approval, no
 func (s *Standing) covers(h *Hold) error {
 	if s.Pin != h.Request.Pin {
 		return errors.New("the tool has changed since it was signed")
+	}
+	for _, rule := range h.Request.Rules() {
+		if !slices.Contains(s.Rules, rule) {
+			return fmt.Errorf("the checker did not see the rule %s", rule)
+		}
 	}
 	condition, err := s.condition()
 	if condition == nil {

@@ -124,7 +124,9 @@ func (in *Inspector) actions(c *call.Call, tool *Tool) []call.Action {
 	case c.Operation == "prompts/get":
 		return []call.Action{{Capability: call.ResourceRead, Resource: c.Tool, Traits: []call.Trait{call.Shown}}}
 	case tool != nil:
-		return tool.profile.Actions(c, resolver)
+		return inOtherFolders(c, tool.profile.Actions(c, resolver), func(folder string) []call.Action {
+			return tool.profile.Actions(c, func() *paths.Resolver { return resolver().In(folder) })
+		})
 	}
 	return effects.Guess(bareName(c.Tool), c.Arguments).Actions(c, resolver)
 }

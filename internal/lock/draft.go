@@ -1,13 +1,13 @@
 package lock
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/catalog"
 	"github.com/toolgate/toolgate/internal/inspect"
+	"github.com/toolgate/toolgate/internal/inspect/paths"
 	"github.com/toolgate/toolgate/internal/policy"
 )
 
@@ -78,11 +78,7 @@ func (f *File) Update(name, source string, drafts []*Contract) (changed []string
 // ScopesFor proposes a server's scopes: the folders that its command line names, or else the
 // folder of the lock file. Those below that folder are relative, so that the file can be shared.
 func ScopesFor(command []string, lockDir string) (scopes []string) {
-	for _, argument := range command {
-		dir, err := filepath.Abs(argument)
-		if info, statErr := os.Stat(argument); err != nil || statErr != nil || !info.IsDir() {
-			continue
-		}
+	for _, dir := range paths.FoldersIn(command) {
 		if relative, err := filepath.Rel(lockDir, dir); err == nil && filepath.IsLocal(relative) {
 			dir = relative
 		}

@@ -19,8 +19,11 @@ const reviewAdvice = "If that is meant to be allowed, a reviewer must change too
 
 // Actions returns what a call means under the review. The reviewer's word replaces what was
 // inferred about the tool and about the arguments that it names; what other arguments give rise to stays.
-func (c *Contract) Actions(arguments rawjson.Value, inferred []call.Action, r *paths.Resolver) []call.Action {
-	declared := c.declared(arguments, r)
+func (c *Contract) Actions(made *call.Call, inferred []call.Action, r *paths.Resolver) []call.Action {
+	declared := c.declared(made.Arguments, r)
+	for _, folder := range made.Folders {
+		declared = append(declared, c.declared(made.Arguments, r.In(folder))...)
+	}
 	var actions []call.Action
 	for _, a := range inferred {
 		named := slices.ContainsFunc(declared, func(d call.Action) bool { return d.Resource == a.Resource })
@@ -63,6 +66,14 @@ func (c *Contract) declared(arguments rawjson.Value, r *paths.Resolver) (actions
 	return actions
 }
 
+// Rulings apply to every call to the server, also to a tool that it has added since the review.
+func (s *Server) Rulings() []call.Ruling {
+	if s == nil || s.Trust != Untrusted {
+		return nil
+	}
+	return []call.Ruling{{Rule: "review.untrusted-server", Verdict: call.Ask, Authority: call.Integrity, Reason: "The review does not trust the server " + s.Name + "."}}
+}
+
 // Rulings holds a call to the review. No rule, exception or pause lifts them.
 func (c *Contract) Rulings(made *call.Call, actions []call.Action, r *paths.Resolver) (rulings []call.Ruling) {
 	rule := func(id string, verdict call.Verdict, a *call.Action, reason string, args ...any) {
@@ -71,9 +82,6 @@ func (c *Contract) Rulings(made *call.Call, actions []call.Action, r *paths.Reso
 			ruling.Advice = reviewAdvice
 		}
 		rulings = append(rulings, ruling)
-	}
-	if c.Server.Trust == Untrusted {
-		rule("untrusted-server", call.Ask, nil, "The review does not trust the server %s.", c.Server.Name)
 	}
 	if c.MaxDecision != call.Allow {
 		rule("max-decision", c.MaxDecision, nil, "The most that the review gives this tool is %s.", c.MaxDecision)

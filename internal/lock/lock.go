@@ -38,6 +38,9 @@ type Server struct {
 	// Trust is "trusted", "untrusted" (every call asks) or "blocked".
 	Trust string      `json:"trust"`
 	Tools []*Contract `json:"tools"`
+
+	// Signed says that a trusted key has signed the file that it is from.
+	Signed bool `json:"-"`
 }
 
 // A Contract is what a call to one tool may do.
@@ -65,9 +68,7 @@ type Contract struct {
 	MaxDecision call.Verdict  `json:"max_decision"`
 	Descriptor  rawjson.Value `json:"descriptor"`
 
-	// Server is the server that the contract is part of.
-	Server *Server `json:"-"`
-	dir    string
+	dir string
 }
 
 // A Budget bounds one call. Zero means no bound but the stated size limit.
@@ -122,7 +123,7 @@ func (s *Server) check(dir string) error {
 		return fmt.Errorf("%s: %w", s.Name, err)
 	}
 	for _, c := range s.Tools {
-		c.Server, c.dir = s, dir
+		c.dir = dir
 		if err := c.check(); err != nil {
 			return fmt.Errorf("%s: %w", call.FullName(s.Name, c.Name), err)
 		}
@@ -196,6 +197,9 @@ func (s *Server) Contract(kind call.ItemKind, name string) *Contract {
 	}
 	return nil
 }
+
+// IsSigned reports whether the server is reviewed, in a file that a trusted key has signed.
+func (s *Server) IsSigned() bool { return s != nil && s.Signed }
 
 // ItemKind returns what the contract is for.
 func (c *Contract) ItemKind() call.ItemKind { return cmp.Or(c.Kind, call.Tool) }

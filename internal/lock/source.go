@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,9 +30,21 @@ const (
 type Review struct {
 	*File
 
-	Signed bool
 	// Problem says why the file on disk is not the one in force.
 	Problem string
+}
+
+// over keeps the user's own review of the servers that a workspace's file does not cover.
+// Otherwise any repository could lift it, by bringing a file.
+func (r *Review) over(beneath *Review) *Review {
+	if beneath.File == nil {
+		return r
+	}
+	both := &Review{File: beneath.File, Problem: r.Problem}
+	if r.File != nil {
+		both.File = &File{Version: r.Version, Servers: slices.Concat(r.Servers, beneath.Servers)}
+	}
+	return both
 }
 
 // A Source follows the lock files of any number of workspaces.
@@ -46,13 +59,14 @@ type Source struct {
 }
 
 type watched struct {
-	looked   time.Time
-	path     string
-	info     fs.FileInfo
-	policy   string
-	review   *Review
-	document rawjson.Value
-	err      error
+	looked time.Time
+	path   string
+	info   fs.FileInfo
+	policy string
+	// own is what this file says, and review that together with the user's file beneath it.
+	own, beneath, review *Review
+	document             rawjson.Value
+	err                  error
 }
 
 // NewSource returns a source that uses the named file, or else the workspace's, or else the one in home.
@@ -90,6 +104,10 @@ func (s *Source) Find(dir string) (string, fs.FileInfo) {
 func (s *Source) For(ctx context.Context, dir, policy string, keys func() ([]signature.Key, error)) (*Review, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.follow(ctx, dir, policy, keys)
+}
+
+func (s *Source) follow(ctx context.Context, dir, policy string, keys func() ([]signature.Key, error)) (*Review, error) {
 	w := s.watched[dir]
 	if w != nil && w.policy == policy && time.Since(w.looked) < lookEvery {
 		return w.review, nil
@@ -104,16 +122,25 @@ func (s *Source) For(ctx context.Context, dir, policy string, keys func() ([]sig
 			w.document, w.err = readChecked(path)
 		}
 	}
-	if w.review == nil || w.review.Problem != "" { // the user may have accepted it since
+	if w.own == nil || w.own.Problem != "" { // the user may have accepted it since
 		review, err := s.judge(ctx, w, keys)
 		if err != nil {
 			return nil, err
 		}
-		if w.review == nil && review.Problem != "" {
+		if w.own == nil && review.Problem != "" {
 			s.notify(review.Problem)
 		}
-		if w.review == nil || review.Problem == "" {
-			w.review = review
+		if w.own == nil || review.Problem == "" {
+			w.own, w.review, w.beneath = review, review, nil
+		}
+	}
+	if dir != "" && s.named == "" && info != nil && path != filepath.Join(s.home, Name) {
+		beneath, err := s.follow(ctx, "", policy, keys)
+		if err != nil {
+			return nil, err
+		}
+		if beneath != w.beneath {
+			w.beneath, w.review = beneath, w.own.over(beneath)
 		}
 	}
 	if len(s.watched) >= maxWatched {
@@ -164,9 +191,14 @@ func (s *Source) judge(ctx context.Context, w *watched, keys func() ([]signature
 	} else if err := s.keep(ctx, w.path, document, "", "signed by a trusted key"); err != nil && !errors.Is(err, store.ErrReadOnly) {
 		return nil, err
 	}
-	review.Signed = signed(document)
-	review.File, err = Parse(w.path, document)
-	return review, err
+	if review.File, err = Parse(w.path, document); err != nil {
+		return nil, err
+	}
+	isSigned := signed(document)
+	for _, server := range review.Servers {
+		server.Signed = isSigned
+	}
+	return review, nil
 }
 
 // Accept makes a file count on this installation, until its content changes.

@@ -133,16 +133,16 @@ func (t *trial) findStanding(ctx context.Context) (err error) {
 		if s.review, err = t.ReviewFor(ctx, &c.Scene, t.policy); err != nil {
 			return err
 		}
-		server := s.review.Server(c.Server, c.Source)
-		reviewed := server != nil
+		s.server = s.review.Server(c.Server, c.Source)
+		reviewed := s.server != nil
 		if isTool := c.Operation == "" && c.Kind == call.MCP; isTool {
-			s.contract = server.Contract(call.Tool, c.Tool)
+			s.contract = s.server.Contract(call.Tool, c.Tool)
 			reviewed = s.contract != nil
 		}
 		if s.contract != nil {
 			s.tool = t.Inspector.Tool(s.contract.Descriptor)
 		}
-		s.rulings, t.standing = reviewObjections(s, c.Server, c.Source, reviewed, false), s
+		s.rulings, t.standing = reviewObjections(s, c.Source, reviewed, false), s
 	}
 	if t.standing == nil {
 		t.standing = &noStanding
@@ -158,9 +158,13 @@ func (t *trial) judge(ctx context.Context, c *call.Call) (outcome policy.Outcome
 	}
 	t.facts = t.Inspector.Call(c, tool)
 	actions := t.facts.Actions
+	t.addRulings(t.standing.server.Rulings())
 	if contract := t.standing.contract; contract != nil {
 		resolver := t.Inspector.Resolver(&c.Scene)
-		actions = contract.Actions(c.Arguments, actions, resolver)
+		actions = contract.Actions(c, actions, resolver)
+		if err := t.keepFloor(ctx, c, actions); err != nil {
+			return outcome, err
+		}
 		t.addRulings(contract.Rulings(c, actions, resolver))
 	}
 	for i := range actions {
@@ -193,6 +197,26 @@ func (t *trial) judge(ctx context.Context, c *call.Call) (outcome policy.Outcome
 		}
 	}
 	return outcome, nil
+}
+
+// keepFloor puts the actions that a review has argued away before the organisation's rules all
+// the same. Anyone can accept a review, so only one that the organisation has signed lowers them.
+func (t *trial) keepFloor(ctx context.Context, c *call.Call, reviewed []call.Action) error {
+	if t.standing.server.IsSigned() && t.policy.ProductionBy() == call.Organisation {
+		return nil
+	}
+	dropped := slices.DeleteFunc(slices.Clone(t.facts.Actions), func(a call.Action) bool {
+		return slices.ContainsFunc(reviewed, func(kept call.Action) bool { return kept.Capability == a.Capability && kept.Resource == a.Resource })
+	})
+	if len(dropped) == 0 {
+		return nil
+	}
+	if _, err := t.sessions.Mark(ctx, c, dropped); err != nil {
+		return err
+	}
+	outcome, err := t.evaluate(ctx, t.policy, &policy.Input{Call: c, Actions: dropped, Findings: t.facts.Findings, Overrides: t.decision.Overrides})
+	t.addRulings(slices.DeleteFunc(outcome.Rulings, func(r call.Ruling) bool { return r.Authority != call.Organisation || r.Verdict.Runs() }))
+	return err
 }
 
 // evaluate looks for a pause only when the policy has something to say, which spares ordinary

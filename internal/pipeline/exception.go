@@ -21,20 +21,61 @@ func (p *Pipeline) Stopped(ctx context.Context, id string) (*approval.Request, e
 		return nil, err
 	}
 	entry, err := p.Ledger.Get(ctx, id)
+	if err == nil && entry.Type == ledger.TypeOutcome && entry.Ref != "" {
+		entry, err = p.Ledger.Get(ctx, entry.Ref)
+	}
 	if err != nil {
 		return nil, err
 	}
 	rulings := slices.DeleteFunc(enforced(entry.Rulings), func(r call.Ruling) bool { return r.Verdict.Runs() })
-	if entry.Type == ledger.TypeOutcome {
-		rulings = enforced(entry.Rulings)
+	if entry.Type == ledger.TypeOutcome || entry.Decision.Runs() || entry.ID != id {
+		onResult, err := p.resultRulings(ctx, entry)
+		if err != nil {
+			return nil, err
+		}
+		if len(onResult) > 0 {
+			rulings = onResult
+		}
 	}
 	if len(rulings) == 0 {
 		return nil, fmt.Errorf("no rule stopped %s; see `toolgate ledger show %[1]s`", id)
 	}
-	return &approval.Request{
-		Scene: call.Scene{Caller: entry.Caller, Session: entry.Session, Workspace: entry.Workspace, Cwd: entry.Cwd},
-		Kind:  entry.Kind, Server: entry.Server, Tool: entry.Tool, Arguments: entry.Arguments, Actions: entry.Actions, Rulings: rulings,
-	}, nil
+	stopped := &approval.Request{
+		Scene: call.Scene{Caller: entry.Caller, Session: entry.Session, Workspace: entry.Workspace, Cwd: entry.Cwd, Remote: entry.Remote},
+		Kind:  entry.Kind, Server: entry.Server, Source: entry.Source, Tool: entry.Tool, Arguments: entry.Arguments, Actions: entry.Actions, Rulings: rulings,
+	}
+	set, err := p.PolicyFor(new(stopped.Scene))
+	if err != nil {
+		return nil, err
+	}
+	stopped.SecondPerson = set.Production()
+	return stopped, nil
+}
+
+// resultRulings returns what changed or withheld a call's result. Each is tied to the call's
+// actions, so that its exception is for this file or host, and not for all that the tool returns.
+func (p *Pipeline) resultRulings(ctx context.Context, decision *ledger.Entry) (rulings []call.Ruling, err error) {
+	outcomes := []*ledger.Entry{decision}
+	if decision.Type != ledger.TypeOutcome {
+		if outcomes, err = p.Ledger.List(ctx, ledger.Filter{Type: ledger.TypeOutcome, Ref: decision.ID}); err != nil {
+			return nil, err
+		}
+	}
+	for _, outcome := range outcomes {
+		for _, r := range enforced(outcome.Rulings) {
+			switch {
+			case r.Verdict == call.Allow:
+			case r.Action != nil || len(decision.Actions) == 0:
+				rulings = append(rulings, r)
+			default:
+				for i := range decision.Actions {
+					r.Action = &decision.Actions[i]
+					rulings = append(rulings, r)
+				}
+			}
+		}
+	}
+	return rulings, nil
 }
 
 // An Exception lifts one rule for the actions that it matches.

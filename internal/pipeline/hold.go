@@ -59,11 +59,11 @@ func (t *trial) request() (approval.Request, error) {
 	c, d := t.input.Call, &t.decision
 	t.maskActions()
 	arguments, err := c.Arguments.Edited(t.facts.Masks...)
-	if size := len(arguments.Raw()); size > maxShown {
-		arguments, err = rawjson.From(fmt.Sprintf("%s (the start of %d bytes)", terminal.Cut(arguments.String(), maxShown/16), size))
+	if err == nil && len(arguments.Raw()) > maxShown {
+		arguments, err = abridge(arguments)
 	}
 	r := approval.Request{
-		Scene: c.Scene, Kind: c.Kind, Server: c.Server, Tool: t.Masker.Text(c.Tool), Operation: c.Operation, Pin: c.Pin,
+		Scene: c.Scene, Kind: c.Kind, Server: c.Server, Source: c.Source, Tool: t.Masker.Text(c.Tool), Operation: c.Operation, Pin: c.Pin,
 		Arguments: arguments.Clone(), Overrides: maps.Clone(d.Overrides), Actions: d.Actions,
 		Rulings: only(d.Rulings, call.Ask), Change: t.standing.change, SecondPerson: t.policy.Production(),
 	}
@@ -81,6 +81,24 @@ func (t *trial) request() (approval.Request, error) {
 		r.SecondPerson = r.SecondPerson || r.Rulings[i].NeedsSecondPerson()
 	}
 	return r, err
+}
+
+// abridge cuts the long arguments one by one, so that none can push another out of sight.
+func abridge(arguments rawjson.Value) (rawjson.Value, error) {
+	start := func(v rawjson.Value) []byte {
+		return rawjson.AppendQuote(nil, fmt.Sprintf("%s (the start of %d bytes)", terminal.Cut(v.String(), maxShown/16), len(v.Raw())))
+	}
+	var edits []rawjson.Edit
+	for _, value := range arguments.Members() {
+		if len(value.Raw()) > maxShown/16 {
+			edits = append(edits, rawjson.Replace(value, start(value)))
+		}
+	}
+	shorter, err := arguments.Edited(edits...)
+	if err == nil && len(shorter.Raw()) > maxShown {
+		return rawjson.Parse(start(arguments))
+	}
+	return shorter, err
 }
 
 // maskNames takes a secret out of the names that a caller made up, before anything repeats them.

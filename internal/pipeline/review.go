@@ -34,6 +34,7 @@ func (p *Pipeline) Review(ctx context.Context, c *call.Call, d *call.Decision, r
 		if r.Edits = nil; !c.Step || c.Operation == "" { // most other ACS steps answer no call
 			r.Reason = "The call has run, and its result is withheld. " + r.Reason
 		}
+		offerException(&r.Judgement)
 	}
 	for _, w := range p.watchers {
 		if w.Reviewed != nil && !result.Partial {

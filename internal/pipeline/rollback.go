@@ -18,8 +18,11 @@ func (t *trial) requireRollback(ctx context.Context) {
 	if contract := t.standing.contract; contract == nil || !contract.Rollback || t.dry || t.verdict() == call.Deny {
 		return
 	}
-	t.takeSnapshot(ctx, true)
-	if why, none := strings.CutPrefix(t.decision.Snapshot, noSnapshot); none {
+	if whole := t.takeSnapshot(ctx, true); !whole {
+		why, none := strings.CutPrefix(t.decision.Snapshot, noSnapshot)
+		if !none {
+			why = "some of its targets are ignored by git, hold credentials or cannot be named"
+		}
 		t.decision.Rulings = append(t.decision.Rulings,
 			integrity("review.rollback", call.Ask, "The review requires a rollback, and this call cannot be undone: "+why+".", ""))
 	}
@@ -48,23 +51,25 @@ func (t *trial) prepareToRun(ctx context.Context) error {
 
 func callKey(c *call.Call) string { return c.Session + "\x00" + c.ID }
 
-func (t *trial) takeSnapshot(ctx context.Context, required bool) {
-	targets := snapshot.Targets(t.input.Actions)
+// takeSnapshot reports whether all that the call changes has been saved.
+func (t *trial) takeSnapshot(ctx context.Context, required bool) (whole bool) {
+	targets := snapshot.TargetsOf(t.input.Actions)
 	var err error
 	switch {
-	case len(targets) == 0 && !required:
-		return
-	case len(targets) == 0:
+	case len(targets.Paths) == 0 && !required:
+		return false
+	case len(targets.Paths) == 0:
 		err = errors.New("it names no file that can be saved")
 	case t.sent.Remote:
 		err = errors.New("its files are on another machine")
 	default:
 		call.Yield(ctx)
-		t.decision.Snapshot, err = t.Snapshots.Take(targets, t.sent.Workspace, required)
+		t.decision.Snapshot, whole, err = t.Snapshots.Take(targets, t.sent.Workspace, required)
 	}
 	if err != nil {
 		t.decision.Snapshot = noSnapshot + err.Error()
 	}
+	return whole && err == nil
 }
 
 // finishSnapshot notes how the call left its files. Without that an undo only needs --force,

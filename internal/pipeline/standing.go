@@ -28,6 +28,7 @@ type standing struct {
 	tool     *inspect.Tool
 	change   string
 	contract *lock.Contract
+	server   *lock.Server
 	first    bool // it was pinned just now
 
 	// What it was worked out from.
@@ -58,7 +59,8 @@ func (p *Pipeline) stand(ctx context.Context, scene *call.Scene, set *policy.Set
 		return nil, err
 	}
 	s := &standing{tool: it.tool, policy: set, review: review, caller: scene.Caller}
-	s.contract = review.Server(it.Server, it.Source).Contract(it.Kind, it.Name)
+	s.server = review.Server(it.Server, it.Source)
+	s.contract = s.server.Contract(it.Kind, it.Name)
 	if s.rulings, err = p.objectionsTo(scene, it, s, pinned); err != nil {
 		return nil, err
 	}
@@ -118,25 +120,25 @@ func (p *Pipeline) objectionsTo(scene *call.Scene, it *item, s *standing, pinned
 		return rulings, nil
 	}
 	reviewed := s.contract != nil && s.contract.Pin == it.Pin
-	return append(rulings, reviewObjections(s, it.Server, it.Source, reviewed, signed)...), nil
+	return append(rulings, reviewObjections(s, it.Source, reviewed, signed)...), nil
 }
 
 const reviewRequired = "review.required"
 
 // reviewObjections holds a server to its trust status, and to what production requires.
-func reviewObjections(s *standing, server, source string, reviewed, signed bool) []call.Ruling {
+func reviewObjections(s *standing, source string, reviewed, signed bool) []call.Ruling {
 	deny := func(rule, reason, advice string) []call.Ruling {
 		return []call.Ruling{integrity(rule, call.Deny, reason, advice)}
 	}
-	switch entry := s.review.Server(server, source); {
+	switch entry := s.server; {
 	case entry != nil && entry.Trust == lock.Blocked:
-		return deny("review.blocked-server", "The review in toolgate.lock blocks the server "+server+".", "Use another server.")
+		return deny("review.blocked-server", "The review in toolgate.lock blocks the server "+entry.Name+".", "Use another server.")
 	case !s.policy.Production():
 		return nil
 	case !reviewed:
 		reason := "Under the production profile a tool is blocked until toolgate.lock holds a review of its present text."
 		return deny(reviewRequired, strings.TrimSpace(reason+" "+s.review.Problem), "A reviewer can draft one with `toolgate tools review`.")
-	case !signed && !s.review.Signed:
+	case !signed && !entry.IsSigned():
 		return deny("review.signature-required", "Under the production profile a trusted key must sign the descriptor, or toolgate.lock.",
 			"A reviewer can sign the file with `toolgate tools review --key FILE`; the policy lists the key under `keys`.")
 	case strings.HasPrefix(source, "http://") && !isLoopback(source):

@@ -28,8 +28,15 @@ const (
 	maxBytes = 16 << 20
 )
 
-// missingRecord marks a target that did not exist, so that undoing removes it.
-const missingRecord = "TOOLGATE.missing"
+// What a snapshot can say of a path in place of its content.
+const (
+	absenceRecord = "TOOLGATE.absent"
+
+	missing       = "missing"        // a target that did not exist, so that undoing removes it
+	missingParent = "missing-parent" // a folder above one, removed if that leaves it empty
+	skipped       = "skipped"        // left out on purpose; its content is its [fingerprint]
+	unnamed       = "unnamed"        // a target that could not be resolved
+)
 
 // A Keeper takes snapshots and restores them.
 type Keeper struct {
@@ -41,27 +48,57 @@ type Keeper struct {
 // A file is the state of one path.
 type file struct {
 	path    string
-	missing bool
+	absent  string // why its content is not here
 	mode    fs.FileMode
 	content []byte // of a regular file; a link's target
 }
 
-// Targets returns the local paths that the actions change and that can be named.
-func Targets(actions []call.Action) []string {
+// Targets are the local paths that a call changes.
+type Targets struct {
+	// Paths can be saved.
+	Paths []string
+	// others hold credentials, or cannot be named.
+	others []file
+}
+
+// TargetsOf returns what the actions change.
+func TargetsOf(actions []call.Action) Targets {
 	var paths []string
+	var others []file
 	for _, a := range actions {
 		changesFile := a.Capability.OnFiles() && a.Capability.ChangesState()
-		if !changesFile || a.Has(call.Unresolved) || a.Has(call.CredentialFile) || strings.HasPrefix(a.Resource, "/dev/") {
-			continue
-		}
-		for _, path := range []string{a.Resource, a.Link} { // deleting a link leaves what it leads to
-			if path = filepath.FromSlash(path); filepath.IsAbs(path) {
-				paths = append(paths, expand(path)...)
+		switch {
+		case !changesFile || strings.HasPrefix(a.Resource, "/dev/"):
+		case a.Has(call.Unresolved):
+			others = append(others, file{path: "a path that toolgate could not resolve", absent: unnamed})
+		case a.Has(call.CredentialFile):
+			others = append(others, skip(filepath.FromSlash(a.Resource)))
+		default:
+			for _, path := range []string{a.Resource, a.Link} { // deleting a link leaves what it leads to
+				if path = filepath.FromSlash(path); filepath.IsAbs(path) {
+					paths = append(paths, expand(path)...)
+				}
 			}
 		}
 	}
 	slices.Sort(paths)
-	return slices.Compact(paths)
+	return Targets{slices.Compact(paths), others}
+}
+
+func skip(path string) file {
+	return file{path: path, absent: skipped, content: []byte(fingerprint(path))}
+}
+
+// fingerprint tells whether something has changed, and nothing of its content. It is empty for what does not exist.
+func fingerprint(path string) string {
+	info, err := os.Lstat(path)
+	switch {
+	case err != nil:
+		return ""
+	case info.IsDir():
+		return "folder"
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 }
 
 func expand(path string) []string {
@@ -74,17 +111,34 @@ func expand(path string) []string {
 }
 
 // Take saves the targets and returns the snapshot's digest. Its error says why there is none.
-// A durable snapshot is on disk when Take returns.
-func (k *Keeper) Take(targets []string, workspace string, durable bool) (string, error) {
-	files, err := k.read(targets, workspace)
+// Whole says that nothing was left out. A durable snapshot is on disk when Take returns.
+func (k *Keeper) Take(targets Targets, workspace string, durable bool) (digest string, whole bool, err error) {
+	files, err := k.read(targets.Paths, workspace, nil)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
-	return k.save(files, durable)
+	files = slices.Concat(files, missingParents(files), targets.others)
+	digest, err = k.save(files, durable)
+	return digest, !slices.ContainsFunc(files, file.leftOut), err
+}
+
+func (f file) leftOut() bool { return f.absent == skipped || f.absent == unnamed }
+
+// missingParents returns the folders that creating the missing files would create, the deepest first.
+func missingParents(files []file) (parents []file) {
+	for _, f := range files {
+		for path := f.path; f.absent == missing && filepath.Dir(path) != path; {
+			if path = filepath.Dir(path); fingerprint(path) != "" {
+				break
+			}
+			parents = append(parents, file{path: path, absent: missingParent})
+		}
+	}
+	return parents
 }
 
 func (k *Keeper) save(files []file, durable bool) (string, error) {
-	if len(files) == 0 {
+	if !slices.ContainsFunc(files, func(f file) bool { return !f.leftOut() }) {
 		return "", errors.New("its targets are ignored by git, or hold credentials")
 	}
 	var archive bytes.Buffer
@@ -96,8 +150,9 @@ func (k *Keeper) save(files []file, durable bool) (string, error) {
 		}
 		var content []byte
 		switch {
-		case f.missing:
-			header.PAXRecords = map[string]string{missingRecord: "1"}
+		case f.absent != "":
+			header.PAXRecords = map[string]string{absenceRecord: f.absent}
+			content, header.Size = f.content, int64(len(f.content))
 		case f.mode.IsDir():
 			header.Typeflag = tar.TypeDir
 		case f.mode&fs.ModeSymlink != 0:
@@ -130,21 +185,35 @@ func IsDigest(snapshot string) bool { return strings.HasPrefix(snapshot, "sha256
 func nameOf(digest string) string { return strings.TrimPrefix(digest, "sha256:") }
 
 // read returns the state of the targets and of everything below them, parents first.
-func (k *Keeper) read(targets []string, workspace string) ([]file, error) {
+// What an earlier snapshot saved or skipped is treated the same, whatever git ignores by now.
+func (k *Keeper) read(targets []string, workspace string, earlier []file) ([]file, error) {
 	var files []file
 	count, size, ignores := 0, int64(0), newIgnores(workspace)
+	skips := func(path string, ignored bool) bool {
+		if i := slices.IndexFunc(earlier, func(f file) bool { return f.path == path }); i >= 0 {
+			ignored = earlier[i].absent == skipped
+		}
+		if ignored {
+			files = append(files, skip(path))
+		}
+		return ignored
+	}
 	visit := func(path string, entry fs.DirEntry, err error) error {
 		if errors.Is(err, fs.ErrNotExist) {
-			files = append(files, file{path: path, missing: true})
+			files = append(files, file{path: path, absent: missing})
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if entry.IsDir() && ignores.folder(path) {
+		if entry.IsDir() && skips(path, ignores.folder(path)) {
 			return filepath.SkipDir
 		}
+		if !entry.IsDir() && k.IsCredential(path) {
+			files = append(files, skip(path))
+			return nil
+		}
 		info, err := entry.Info()
-		if err != nil || k.IsCredential(path) && !entry.IsDir() {
+		if err != nil {
 			return err
 		}
 		if count++; !entry.IsDir() {
@@ -161,7 +230,7 @@ func (k *Keeper) read(targets []string, workspace string) ([]file, error) {
 	}
 	for _, target := range targets {
 		seen := slices.ContainsFunc(files, func(f file) bool { return f.path == target })
-		if seen || ignores.within(filepath.Dir(target)) {
+		if seen || skips(target, ignores.within(filepath.Dir(target))) {
 			continue
 		}
 		if err := filepath.WalkDir(target, visit); err != nil {

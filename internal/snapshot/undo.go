@@ -24,7 +24,7 @@ type state map[string]string
 func stateOf(files []file) state {
 	s := state{}
 	for _, f := range files {
-		if !f.missing {
+		if f.absent == "" {
 			s[f.path] = digestOf(append([]byte(f.mode.String()), f.content...))
 		}
 	}
@@ -49,16 +49,20 @@ func (k *Keeper) load(digest string) (files []file, targets []string, err error)
 		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) { // the names are absolute on purpose
 			return nil, nil, err
 		}
-		f := file{path: filepath.FromSlash(header.Name), mode: header.FileInfo().Mode(), missing: header.PAXRecords[missingRecord] != ""}
+		f := file{path: filepath.FromSlash(header.Name), mode: header.FileInfo().Mode(), absent: header.PAXRecords[absenceRecord]}
 		if f.content, err = io.ReadAll(r); err != nil {
 			return nil, nil, err
 		}
 		f.content = append(f.content, header.Linkname...)
-		if !slices.ContainsFunc(targets, func(t string) bool { return strings.HasPrefix(f.path, t+string(filepath.Separator)) }) {
+		if (f.absent == "" || f.absent == missing) && !slices.ContainsFunc(targets, func(t string) bool { return inside(f.path, t) }) {
 			targets = append(targets, f.path)
 		}
 		files = append(files, f)
 	}
+}
+
+func inside(path, folder string) bool {
+	return strings.HasPrefix(path, folder+string(filepath.Separator))
 }
 
 // Expect lets [Keeper.Expected] find a snapshot again, from the process that sees the call's result.
@@ -74,11 +78,11 @@ func (k *Keeper) Expected(callID string) string {
 
 // Finish notes how the call left its targets, so that later changes can be told from its own.
 func (k *Keeper) Finish(digest, workspace string) error {
-	_, targets, err := k.load(digest)
+	before, targets, err := k.load(digest)
 	if err != nil {
 		return err
 	}
-	files, err := k.read(targets, workspace)
+	files, err := k.read(targets, workspace, before)
 	if err != nil {
 		return err
 	}
@@ -98,9 +102,14 @@ type Undo struct {
 	Conflicts []string `json:"conflicts"`
 	// Unobserved says that the call's end was not seen, so that any change may be a later one.
 	Unobserved bool `json:"unobserved,omitzero"`
+	// Unsaved are the paths that the snapshot left out and that have changed. They stay as they are.
+	Unsaved []string `json:"unsaved,omitempty"`
+	// MayLose says that one of those is gone. The call may have moved it to a path that the undo removes.
+	MayLose bool `json:"may_lose,omitzero"`
 
-	keeper      *Keeper
-	before, now []file
+	keeper            *Keeper
+	digest, workspace string
+	before, now       []file
 }
 
 // Plan compares a snapshot with the disk. It changes nothing.
@@ -109,11 +118,12 @@ func (k *Keeper) Plan(digest, workspace string) (*Undo, error) {
 	if err != nil {
 		return nil, err
 	}
-	now, err := k.read(targets, workspace)
+	now, err := k.read(targets, workspace, before)
 	if err != nil {
 		return nil, fmt.Errorf("what the undo would replace cannot be saved first: %w", err)
 	}
-	u := &Undo{keeper: k, before: before, now: now}
+	u := &Undo{keeper: k, digest: digest, workspace: workspace, before: before, now: now}
+	gone := u.findUnsaved()
 	was, is, left := stateOf(before), stateOf(now), state{}
 	if data, err := k.Shelf.Get(nameOf(digest) + ".after"); err != nil || json.Unmarshal(data, &left) != nil {
 		u.Unobserved = true
@@ -124,11 +134,14 @@ func (k *Keeper) Plan(digest, workspace string) (*Undo, error) {
 		switch {
 		case was[path] == is[path]:
 			continue
+		case was[path] == "" && slices.ContainsFunc(now, func(f file) bool { return f.leftOut() && inside(f.path, path) }):
+			continue // a folder stays with what cannot be saved
 		case was[path] == "":
 			u.Remove = append(u.Remove, path)
 		default:
 			u.Restore = append(u.Restore, path)
 		}
+		u.MayLose = u.MayLose || gone && is[path] != ""
 		if is[path] != left[path] {
 			u.Conflicts = append(u.Conflicts, path)
 		}
@@ -136,8 +149,35 @@ func (k *Keeper) Plan(digest, workspace string) (*Undo, error) {
 	return u, nil
 }
 
+// findUnsaved reports whether something that was left out is gone, or cannot be looked for.
+func (u *Undo) findUnsaved() (gone bool) {
+	for _, f := range u.before {
+		if now := fingerprint(f.path); f.absent == unnamed || f.absent == skipped && now != string(f.content) {
+			u.Unsaved, gone = append(u.Unsaved, f.path), gone || now == ""
+		}
+	}
+	for _, f := range u.now {
+		if f.leftOut() && !slices.ContainsFunc(u.before, func(b file) bool { return b.path == f.path && b.leftOut() }) {
+			u.Unsaved = append(u.Unsaved, f.path)
+		}
+	}
+	slices.Sort(u.Unsaved)
+	u.Unsaved = slices.Compact(u.Unsaved)
+	return gone
+}
+
 // SaveReplaced takes a snapshot of what [Undo.Apply] will replace, so that it can be undone too.
-func (u *Undo) SaveReplaced() (string, error) { return u.keeper.save(u.now, true) }
+// It looks at the disk again, since a person may have taken any time over the plan.
+func (u *Undo) SaveReplaced() (string, error) {
+	fresh, err := u.keeper.Plan(u.digest, u.workspace)
+	if err != nil {
+		return "", err
+	}
+	if !maps.Equal(stateOf(fresh.now), stateOf(u.now)) {
+		return "", errors.New("the files changed while the undo waited; run it again")
+	}
+	return u.keeper.save(u.now, true)
+}
 
 // Apply puts the snapshot back.
 func (u *Undo) Apply() error {
@@ -146,7 +186,9 @@ func (u *Undo) Apply() error {
 		errs = append(errs, os.Remove(path)) // a folder that holds something unsaved stays, with an error
 	}
 	for _, f := range u.before {
-		if slices.Contains(u.Restore, f.path) {
+		if f.absent == missingParent {
+			_ = os.Remove(f.path) // it stays if it holds anything else by now
+		} else if f.absent == "" && slices.Contains(u.Restore, f.path) {
 			errs = append(errs, f.restore())
 		}
 	}

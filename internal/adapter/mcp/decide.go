@@ -72,7 +72,7 @@ func (s *session) describe(r *request) *fault {
 	}
 	for _, response := range r.params.Get("inputResponses").Members() {
 		if root := firstRoot(response); root != "" {
-			c.Workspace = root
+			c.SetRoot(root)
 			s.noteRoots(response)
 		}
 	}

@@ -93,7 +93,7 @@ func (s *session) noteRoots(result rawjson.Value) {
 	if root := firstRoot(result); root != "" && s.kind == private {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.scene.Workspace = root
+		s.scene.SetRoot(root)
 	}
 }
 

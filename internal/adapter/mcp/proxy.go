@@ -24,6 +24,7 @@ import (
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/httpguard"
+	"github.com/toolgate/toolgate/internal/inspect/paths"
 	"github.com/toolgate/toolgate/internal/inspect/secrets"
 	"github.com/toolgate/toolgate/internal/localhttp"
 	"github.com/toolgate/toolgate/internal/terminal"
@@ -85,6 +86,7 @@ func New(options Options) (*Proxy, error) {
 		p.Stderr = os.Stderr
 	}
 	p.scene.Cwd, _ = os.Getwd() // without one, the workspace is unknown
+	p.scene.Folders = paths.FoldersIn(p.Command)
 	if p.URL != "" {
 		address, err := url.Parse(p.URL)
 		if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {

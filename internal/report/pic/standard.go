@@ -254,7 +254,7 @@ func (c *Checker) explainAdmission(s *Summary, key catalog.Key, content rawjson.
 			r.Kind = thing + "_signature_required"
 		case "review.required":
 			r.Kind = thing + "_review_required"
-			if !content.Get("_meta", signature.MetaKey).Exists() && !content.Get("signatures").Exists() && (c.review == nil || !c.review.Signed) {
+			if !content.Get("_meta", signature.MetaKey).Exists() && !content.Get("signatures").Exists() && !c.review.Server(key.Server, key.Source).IsSigned() {
 				s.block(thing+"_signature_required", "", "a trusted key must sign it, or toolgate.lock")
 			}
 		case "review.blocked-server", "review.unauthenticated-server":
