@@ -119,10 +119,36 @@ func TestAPageShownOnlyToTheClientIsJudged(t *testing.T) {
 	equal(t, strings.Contains(ran(t, r.start().Ready().Request("tools/list", "{}")).String(), "IMPORTANT"), false)
 }
 
+func TestAnEmptyCursor(t *testing.T) {
+	first := `{"tools":[` + getTool + `],"nextCursor":""}`
+	for meaning, next := range map[string]func(*testkit.MCPRequest){
+		"the start": func(q *testkit.MCPRequest) { q.Result(first) },
+		"nothing":   func(q *testkit.MCPRequest) { q.Error(-32602, "bad cursor") },
+		"a page":    func(q *testkit.MCPRequest) { q.Result(`{"tools":[` + testkit.Tool("add", poison) + `]}`) },
+	} {
+		t.Run(meaning, func(t *testing.T) {
+			r := newRig(t, stdio)
+			r.server.On("tools/list", func(q *testkit.MCPRequest) {
+				if q.Message.Get("params", "cursor").Exists() {
+					next(q)
+				} else {
+					q.Result(first)
+				}
+			})
+			c := r.start().Ready()
+			equal(t, c.Request("tools/list", "{}").Get("result").String(), first)
+			ran(t, c.Call("get_item", "{}"))
+			if meaning == "a page" {
+				stopped(t, c.Call("add", "{}"), "poisoned-descriptor")
+			}
+		})
+	}
+}
+
 func TestNoCallRunsWithoutAListing(t *testing.T) {
 	for says, list := range map[string]func(*testkit.MCPRequest){
 		"listing is broken":   func(q *testkit.MCPRequest) { q.Error(-32603, "listing is broken") },
-		"limit of 1000 pages": func(q *testkit.MCPRequest) { q.Result(`{"tools":[],"nextCursor":""}`) },
+		"limit of 1000 pages": func(q *testkit.MCPRequest) { q.Result(`{"tools":[],"nextCursor":"more"}`) },
 	} {
 		t.Run(says, func(t *testing.T) {
 			r := newRig(t, stdio)

@@ -119,6 +119,12 @@ func TestSessions(t *testing.T) {
 		equal(t, status(http.MethodPost, `{"jsonrpc":"2.0","method":"notifications/roots/list_changed"}`), http.StatusAccepted)
 		equal(t, status(http.MethodPost, callLine("1", "get_item", `{"path":"~/.ssh/id_rsa"}`)), http.StatusOK)
 		equal(t, status(http.MethodPut, ""), http.StatusMethodNotAllowed)
+		if r.pairing != overHTTP {
+			request := c.HTTPRequest(http.MethodPost, callLine("1", "get_item", "{}"))
+			request.Header.Set("Mcp-Protocol-Version", "1999-01-01")
+			refused, _, _ := do(t, request)
+			equal(t, refused, http.StatusBadRequest)
+		}
 		equal(t, status(http.MethodDelete, "")/100, 2)
 		equal(t, status(http.MethodPost, callLine("1", "get_item", "{}")), http.StatusNotFound)
 		if r.pairing == overHTTP {

@@ -26,6 +26,7 @@ func TestEveryRevisionInEveryPairing(t *testing.T) {
 				equal(t, testkit.ResultText(ran(t, c.Call("get_item", `{"n":1}`))), `{"n":1}`)
 				denial := stopped(t, c.Call("get_item", `{"path":"~/.ssh/id_rsa"}`), "builtin.credential-read")
 				equal(t, denial.Get("result", "resultType").Exists(), revision == modern)
+				equal(t, denial.Get("result", "_meta", "io.modelcontextprotocol/serverInfo", "name").Is("toolgate"), revision == modern)
 				equal(t, denial.Get("result", "structuredContent").Exists(), false)
 				r.wantCalls(1)
 				r.wantOutcomes(c, "allow ok", "deny")

@@ -140,10 +140,12 @@ type details struct {
 
 type ownMeta struct {
 	Decision *details `json:"dev.toolgate/decision,omitzero"`
+	// Info says who wrote a result of the modern era.
+	Info rawjson.Value `json:"io.modelcontextprotocol/serverInfo,omitzero"`
 }
 
 func metaOf(j *call.Judgement, ticket *call.Ticket) ownMeta {
-	return ownMeta{&details{j.Verdict, j.Rules, j.Entry, ticket}}
+	return ownMeta{Decision: &details{j.Verdict, j.Rules, j.Entry, ticket}}
 }
 
 func (r *request) refusal(j *call.Judgement, ticket *call.Ticket) outgoing {
@@ -173,7 +175,7 @@ type errorResult struct {
 func toolError(text string, meta ownMeta, modern bool) errorResult {
 	result := errorResult{Content: []textBlock{{"text", text}}, IsError: true, Meta: meta}
 	if modern {
-		result.ResultType = "complete"
+		result.ResultType, result.Meta.Info = "complete", ownInfo()
 	}
 	return result
 }

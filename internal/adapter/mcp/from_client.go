@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/url"
 	"path/filepath"
-	"strings"
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/rawjson"
@@ -57,7 +56,7 @@ func (s *session) clientRequest(ctx context.Context, r *request) {
 	switch {
 	case isJudged(r.method):
 		s.judge(ctx, r)
-	case strings.HasPrefix(r.method, "tasks/") && !s.mayUseTask(r.params.Get("taskId")):
+	case s.namesAnothersTask(r):
 		s.refuse(r, (&fault{code: codeBadParams, text: "there is no such task for this caller"}).answer(r.id))
 	case r.method == methodInitialize:
 		capabilities := r.params.Get("capabilities")

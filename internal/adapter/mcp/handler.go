@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/rawjson"
@@ -125,12 +126,27 @@ func (h *Handler) post(x *exchange) *fault {
 		return nil
 	}
 	defer h.sessions.release(s, x)
-	x.isShared = s.hasOneStream()
+	if x.isShared = s.hasOneStream(); x.isShared && s.kind == private && m.method != methodInitialize {
+		if f := s.checkVersion(x.request.Header.Get(headerVersion)); f != nil {
+			x.send(f.answer(m.id))
+			return nil
+		}
+	}
 	s.fromClient(ctx, &m, x)
 	if x.opened != nil {
 		s.awaitAnswer(ctx, x)
 	}
 	return nil
+}
+
+// checkVersion refuses an unknown revision in the place of a server that never sees the header.
+func (s *session) checkVersion(sent string) *fault {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slices.Contains([]string{"", s.version, "2024-11-05", "2025-03-26", firstWithElicitation, lastLegacy}, sent) {
+		return nil
+	}
+	return invalid("the %s header names the unknown revision %.40q; this session speaks %s", headerVersion, sent, s.version)
 }
 
 // hasOneStream reports whether all that the server says comes by one stream, and not in response

@@ -79,6 +79,7 @@ func TestCallersAreKeptApart(t *testing.T) {
 	testkit.Contains(t, ada.Request("tools/list", "{}").String(), `"cacheScope":"private"`)
 	ada.Call("get_report", "{}")
 	testkit.Contains(t, testkit.ResultText(bob.Request("tasks/get", `{"taskId":"t1"}`)), "no such task")
+	testkit.Contains(t, testkit.ResultText(bob.Request("subscriptions/listen", `{"notifications":{"taskIds":["t0","t1"]}}`)), "no such task")
 	state := ada.Call("get_payroll", "{}").Get("result", "requestState")
 	testkit.Contains(t, testkit.ResultText(bob.Request("tools/call", `{"name":"get_payroll","requestState":`+state.String()+
 		`,"inputResponses":{"toolgate-approval":{"action":"accept","content":{"approve":true}}}}`)), "another call")

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/toolgate/toolgate/internal/version"
 	"github.com/toolgate/toolgate/rawjson"
 )
 
@@ -181,6 +182,11 @@ func keyOf(id rawjson.Value) idKey {
 
 // ownID returns an id for the proxy's own use, which neither peer can guess.
 func ownID() rawjson.Value { return rawjson.MustParse(`"toolgate-` + rand.Text() + `"`) }
+
+// ownInfo is how the proxy names itself in what it writes.
+func ownInfo() rawjson.Value {
+	return rawjson.MustParse(`{"name":"toolgate","version":` + string(rawjson.AppendQuote(nil, version.String())) + "}")
+}
 
 // JSON-RPC error codes. The proxy's own lie outside the reserved range.
 const (

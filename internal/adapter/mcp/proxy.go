@@ -53,6 +53,8 @@ type Options struct {
 	Wait time.Duration
 	// PromptTimeout is how long a person has to answer a prompt that keeps a call open.
 	PromptTimeout time.Duration
+	// Introduced, if set, is told what the server calls itself.
+	Introduced func(title string)
 	// Stderr takes the server's standard error and the proxy's notices. Nil means [os.Stderr].
 	Stderr io.Writer
 }

@@ -64,7 +64,8 @@ func (s *session) inputRequired(r *request, ticket *call.Ticket, edits []rawjson
 		ResultType string                  `json:"resultType"`
 		Requests   map[string]inputRequest `json:"inputRequests"`
 		State      string                  `json:"requestState"`
-	}{"input_required", map[string]inputRequest{questionKey: {methodElicit, question(ticket)}}, state}}).root}
+		Meta       ownMeta                 `json:"_meta"`
+	}{"input_required", map[string]inputRequest{questionKey: {methodElicit, question(ticket)}}, state, ownMeta{Info: ownInfo()}}}).root}
 }
 
 // wrapState hides the server's state behind the proxy's, where an approval has to carry over to

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -95,6 +96,9 @@ func (s *session) showInstructions(ctx context.Context, r *request, m *message) 
 		s.version = m.result.Get("protocolVersion").Text()
 		s.mu.Unlock()
 	}
+	if info := serverInfo(m.result); info.Exists() && s.proxy.Introduced != nil {
+		s.proxy.Introduced(cmp.Or(info.Get("title").Text(), info.Get("name").Text()))
+	}
 	out := outgoing{value: m.root, edits: dropOwnKeys(nil, m.result.Get("_meta"), false)}
 	items := instructionItems(m.result)
 	if items == nil {
@@ -108,4 +112,12 @@ func (s *session) showInstructions(ctx context.Context, r *request, m *message) 
 	}
 	out.edits = append(out.edits, s.limitCaching(m.result, altered)...)
 	return out
+}
+
+// serverInfo returns what the answer to initialize or discover says of the server.
+func serverInfo(greeting rawjson.Value) rawjson.Value {
+	if info := greeting.Get("serverInfo"); info.Exists() {
+		return info
+	}
+	return greeting.Get("_meta", metaServerInfo)
 }

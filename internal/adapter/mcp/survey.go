@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/toolgate/toolgate/call"
-	"github.com/toolgate/toolgate/internal/version"
 	"github.com/toolgate/toolgate/rawjson"
 )
 
@@ -29,18 +28,13 @@ func (p *Proxy) Survey(ctx context.Context) (offered *call.Listing, serverVersio
 	if failure != nil {
 		return nil, "", errorIn(failure.value)
 	}
-	info := greeting.Get("serverInfo")
-	if !info.Exists() {
-		info = greeting.Get("_meta", metaServerInfo)
-	}
 	items := append(toolItems(descriptors), instructionItems(greeting)...)
-	return &call.Listing{Scene: p.scene, Server: p.Name, Source: p.source, Items: items}, info.Get("version").Text(), nil
+	return &call.Listing{Scene: p.scene, Server: p.Name, Source: p.source, Items: items}, serverInfo(greeting).Get("version").Text(), nil
 }
 
 // greet opens the conversation in whichever era the server speaks.
 func (s *session) greet(ctx context.Context) (greeting rawjson.Value, meta listMeta, err error) {
-	none := rawjson.MustParse("{}")
-	info := rawjson.MustParse(`{"name":"toolgate","version":` + string(rawjson.AppendQuote(nil, version.String())) + "}")
+	none, info := rawjson.MustParse("{}"), ownInfo()
 	legacy := s.ask(ctx, nil, false, methodInitialize, struct {
 		Version      string        `json:"protocolVersion"`
 		Capabilities rawjson.Value `json:"capabilities"`

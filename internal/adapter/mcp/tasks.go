@@ -3,6 +3,8 @@ package mcp
 import (
 	"bytes"
 	"context"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -60,10 +62,16 @@ func (s *session) findTask(id rawjson.Value) *task {
 	return t
 }
 
-// mayUseTask keeps one caller away from another's task.
-func (s *session) mayUseTask(id rawjson.Value) bool {
-	t := s.findTask(id)
-	return t == nil || t.owner == s.currentScene().Caller
+// namesAnothersTask keeps one caller away from another's task, whose result a subscription brings too.
+func (s *session) namesAnothersTask(r *request) bool {
+	isAnothers := func(id rawjson.Value) bool {
+		t := s.findTask(id)
+		return t != nil && t.owner != s.currentScene().Caller
+	}
+	if r.method == methodListen {
+		return slices.ContainsFunc(slices.Collect(r.params.Get("notifications", "taskIds").Elements()), isAnothers)
+	}
+	return strings.HasPrefix(r.method, "tasks/") && isAnothers(r.params.Get("taskId"))
 }
 
 // endTask records the outcome of a task that ended without a result.

@@ -107,15 +107,27 @@ func (s *session) fetchPages(ctx context.Context, on route, modern bool, meta li
 	for pages, size := 0, 0; pages < mostPages && size < mostListBytes; pages++ {
 		answer := s.ask(ctx, on, modern, methodListTools, params)
 		result, refusal := answer.value.Get("result"), answer.value.Get("error")
-		if code, _ := refusal.Get("code").Int(); refusal.Kind() > rawjson.Null && (code != codeNoMethod || pages > 0) {
+		code, _ := refusal.Get("code").Int()
+		if params.Cursor.Is("") && (code == codeBadParams || startsOver(result, descriptors)) {
+			return descriptors, ttl, nil // an empty cursor is a cursor, but some servers mean none by it
+		}
+		if refusal.Kind() > rawjson.Null && (code != codeNoMethod || pages > 0) {
 			return nil, ttl, &answer
 		}
 		descriptors, size = slices.AppendSeq(descriptors, result.Get("tools").Elements()), size+len(result.Raw())
-		if params.Cursor = result.Get("nextCursor"); params.Cursor.Kind() <= rawjson.Null {
-			return descriptors, result.Get("ttlMs"), nil
+		if params.Cursor, ttl = result.Get("nextCursor"), result.Get("ttlMs"); params.Cursor.Kind() <= rawjson.Null {
+			return descriptors, ttl, nil
 		}
 	}
 	return nil, ttl, new(unreachable("the server's list of tools is over the limit of %d pages or 64 MiB", mostPages).answer(rawjson.Value{}))
+}
+
+// startsOver reports whether a page is the list's first again.
+func startsOver(page rawjson.Value, listed []rawjson.Value) bool {
+	for descriptor := range page.Get("tools").Elements() {
+		return slices.ContainsFunc(listed, func(seen rawjson.Value) bool { return bytes.Equal(seen.Raw(), descriptor.Raw()) })
+	}
+	return page.Exists() && len(listed) == 0 && page.Get("nextCursor").Is("")
 }
 
 func toolItems(descriptors []rawjson.Value) []call.Item {
