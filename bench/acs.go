@@ -1,19 +1,13 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"crypto/rand"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -34,7 +28,12 @@ func init() {
 type guardian struct {
 	url string
 	key *acs.Key
+	// tool is what every step calls.
+	tool string
 }
+
+// A step that reads does not wait for the disk, as one that changes state does.
+const reading, writing = "read_file", "write_file"
 
 // acsKey makes the same secret for toolgate and for a peer, whose command line names it as {key}.
 func (m machine) acsKey() (key *acs.Key, file string) {
@@ -43,8 +42,8 @@ func (m machine) acsKey() (key *acs.Key, file string) {
 	return must(acs.ParseKey("k1", text)), file
 }
 
-// startGuardian serves fifty rules beside the built-in ones. Some of them reach their condition on every step.
-func (m machine) startGuardian(key *acs.Key, file string) guardian {
+// fiftyRules writes a policy, some of whose rules reach their condition on every step.
+func (m machine) fiftyRules() (file string) {
 	policy := []byte("version: 1\nrules:\n")
 	for i := range 50 {
 		policy = fmt.Appendf(policy, "  - {id: rule-%d, decision: deny, match: "+[]string{
@@ -55,10 +54,13 @@ func (m machine) startGuardian(key *acs.Key, file string) guardian {
 			"{tool: read_file}, when: 'args.path.endsWith(\".%[1]d.bak\")'}\n",
 		}[i%5], i)
 	}
-	address, rules := freeAddress(), filepath.Join(m.home, "policy.yaml")
-	check(os.WriteFile(rules, policy, 0o600))
-	m.serve(address, m.toolgate(), "serve", "--listen", address, "--policy", rules, "--acs-key", "k1="+file)
-	return guardian{"http://" + address + "/acs", key}
+	file = filepath.Join(m.home, "policy.yaml")
+	check(os.WriteFile(file, policy, 0o600))
+	return file
+}
+
+func (m machine) startGuardian(key *acs.Key, file string) guardian {
+	return guardian{m.startServer(fmt.Sprintf("policy: %q\nacs: {keys: {k1: {file: %q}}}", m.fiftyRules(), file)) + "/acs", key, reading}
 }
 
 func acsSides(b *bench, sessions, steps int, figure func(load) float64) []side {
@@ -68,9 +70,9 @@ func acsSides(b *bench, sessions, steps int, figure func(load) float64) []side {
 	timed := func(name string, g guardian) side {
 		return side{name, func() float64 { return figure(g.drive(sessions, b.n(steps))) }}
 	}
-	sides := []side{timed("bare", guardian{"http://" + bare + "/acs", key}), timed("toolgate", m.startGuardian(key, file))}
+	sides := []side{timed("bare", guardian{"http://" + bare + "/acs", key, reading}), timed("toolgate", m.startGuardian(key, file))}
 	for _, p := range b.peers() {
-		g := guardian{p.target, key}
+		g := guardian{p.target, key, reading}
 		if address := freeAddress(); !p.isURL() {
 			m.serve(address, p.command(map[string][]string{"address": {address}, "key": {file}})...)
 			g.url = "http://" + address + "/acs"
@@ -85,7 +87,7 @@ func lateStep(b *bench) []side {
 	m := b.newMachine()
 	g := m.startGuardian(m.acsKey())
 	long := g.open()
-	b.atEnd(func() { _ = long.conn.Close() })
+	b.atEnd(func() { _ = long.Close() })
 	for range 100 {
 		long.run(long.prepare(b.n(1000)))
 	}
@@ -95,7 +97,7 @@ func lateStep(b *bench) []side {
 			for range 20 {
 				s := g.open()
 				times = append(times, s.run(s.prepare(150))[50:]...)
-				check(s.conn.Close())
+				check(s.Close())
 			}
 			return median(times)
 		}},
@@ -103,78 +105,41 @@ func lateStep(b *bench) []side {
 	}
 }
 
-// drive signs every request before the clock starts, so that only the server's work is compared.
 func (g guardian) drive(sessions, steps int) load {
-	var running sync.WaitGroup
-	begin, times := make(chan struct{}), make([][]float64, sessions)
-	for i := range sessions {
+	return driveHTTP(sessions, func() (*connection, [][]byte) {
 		s := g.open()
-		defer s.conn.Close()
-		requests := s.prepare(max(1, steps/sessions))
-		running.Go(func() {
-			<-begin
-			times[i] = s.run(requests)
-		})
-	}
-	start := time.Now()
-	close(begin)
-	running.Wait()
-	elapsed, all := time.Since(start), slices.Concat(times...)
-	return load{MedianMicroseconds: 1000 * median(all), Rate: float64(len(all)) / elapsed.Seconds()}
+		return s.connection, s.prepare(max(1, steps/sessions))
+	})
 }
 
 // An acsSession has a connection of its own.
 type acsSession struct {
-	id      string
-	url     *url.URL
-	signer  acs.Signer
-	conn    net.Conn
-	answers *bufio.Reader
+	*connection
+
+	id, tool string
+	signer   acs.Signer
 }
 
 func (g guardian) open() *acsSession {
-	s := &acsSession{id: uuid.NewString(), url: must(url.Parse(g.url))}
-	s.signer, s.conn = g.key.Signer(s.id), must(net.Dial("tcp", s.url.Host))
-	s.answers = bufio.NewReader(s.conn)
+	id := uuid.NewString()
+	s := &acsSession{dial(g.url), id, g.tool, g.key.Signer(id)}
 	s.exchange(s.request(acs.Hello, `{"acs_versions_supported":["0.1.0"],"methods_implemented":["steps/toolCallRequest","steps/toolCallResult"],`+
 		`"transports_supported":["http"],"provenance_producer":"none"}`))
 	return s
 }
 
 func (s *acsSession) request(method, payload string) []byte {
-	body := must(s.signer.Sign(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%q,"method":%q,"params":{"acs_version":"0.1.0","request_id":%[1]q,`+
+	return s.post("", must(s.signer.Sign(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%q,"method":%q,"params":{"acs_version":"0.1.0","request_id":%[1]q,`+
 		`"timestamp":%[3]q,"nonce":%q,"metadata":{"agent_id":"bench","session_id":%q},"payload":%s}}`,
-		uuid.NewString(), method, time.Now().UTC().Format(time.RFC3339), rand.Text(), s.id, payload)))
-	return fmt.Appendf(nil, "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", s.url.Path, s.url.Host, len(body), body)
+		uuid.NewString(), method, time.Now().UTC().Format(time.RFC3339), rand.Text(), s.id, payload))))
 }
 
-// prepare makes steps that read, since one that changes state also waits for the disk.
 func (s *acsSession) prepare(n int) (requests [][]byte) {
 	for i := range n {
 		requests = append(requests, s.request(acs.ToolCallRequest,
-			fmt.Sprintf(`{"tool":{"name":"read_file"},"tool_kind":"file","arguments":{"path":{"value":"/srv/app/src/file%d.go"}}}`, i)))
+			fmt.Sprintf(`{"tool":{"name":%q},"tool_kind":"file","arguments":{"path":{"value":"/srv/app/src/file%d.go"}}}`, s.tool, i)))
 	}
 	return requests
-}
-
-func (s *acsSession) exchange(request []byte) []byte {
-	must(s.conn.Write(request))
-	response, err := http.ReadResponse(s.answers, nil)
-	check(err)
-	defer response.Body.Close()
-	return must(io.ReadAll(response.Body))
-}
-
-// run returns each step's time in milliseconds.
-func (s *acsSession) run(requests [][]byte) (times []float64) {
-	for _, request := range requests {
-		start := time.Now()
-		if answer := s.exchange(request); !bytes.Contains(answer, []byte(`"decision":"allow"`)) {
-			check(fmt.Errorf("%s did not allow the step: %s", s.url, answer))
-		}
-		times = append(times, float64(time.Since(start))/float64(time.Millisecond))
-	}
-	return times
 }
 
 func hookWithStalledCollector(b *bench) []side {

@@ -27,7 +27,17 @@ func init() {
 		{"playground", "ms", atMost(2), consolePage("/playground")},
 		{"ledger", "ms", atMost(2), consolePage("/ledger")},
 	}
+	areas["api"] = []row{
+		{"decide", "ms", atMost(2.5), func(b *bench) []side { return apiSides(b, 1, 10_000, load.milliseconds) }},
+		{"decide-32-at-once", "calls a second", atLeast(0.4), func(b *bench) []side { return apiSides(b, 32, 40_000, load.rate) }},
+		{"decisions", "ms", atMost(2), consolePage("/v1/decisions")},
+		{"decisions-filtered", "ms", atMost(2), consolePage("/v1/decisions?decision=deny")},
+		{"story", "ms", atMost(2), consolePage("/v1/decisions/{id}")},
+		{"stats", "ms", atMost(2), consolePage("/v1/stats")},
+	}
 	areas["postgres"] = []row{
+		{"change/acs-step", "calls a second", atLeast(1), stepsOnPostgres},
+		{"change/api", "calls a second", atLeast(1), apiOnPostgres},
 		{"change/stdio-server", "calls a second", atLeast(1), changesOnPostgres(false)},
 		{"change/http-server", "calls a second", atLeast(1), changesOnPostgres(true)},
 	}
@@ -64,6 +74,33 @@ func consolePage(path string) func(*bench) []side {
 	return func(b *bench) []side {
 		return []side{timed("a thousand entries", b.newMachine().fillLedger(1000)), timed("a million", b.largeLedger())}
 	}
+}
+
+// startAPI serves agents that hold the token which it returns.
+func (m machine) startAPI(config string) (url, token string) {
+	token, sum := signin.NewToken()
+	return m.startServer(fmt.Sprintf("%s\ntokens: [{name: bench, sha256: %q}]", config, sum)), token
+}
+
+func driveAPI(url, token, tool string, atOnce, calls int) load {
+	return driveHTTP(atOnce, func() (c *connection, requests [][]byte) {
+		c = dial(url + "/v1/decisions")
+		for i := range max(1, calls/atOnce) {
+			requests = append(requests, c.post("Authorization: Bearer "+token+"\r\n",
+				fmt.Appendf(nil, `{"tool_kind":"file","tool":%q,"arguments":{"path":"/srv/app/src/file%d.go"},"cwd":"/srv/app"}`, tool, i)))
+		}
+		return c, requests
+	})
+}
+
+func apiSides(b *bench, atOnce, calls int, figure func(load) float64) []side {
+	m, bare := b.newMachine(), freeAddress()
+	m.serve(bare, b.baseline("bare"), bare)
+	url, token := m.startAPI(fmt.Sprintf("policy: %q", m.fiftyRules()))
+	timed := func(name, url string) side {
+		return side{name, func() float64 { return figure(driveAPI(url, token, reading, atOnce, b.n(calls))) }}
+	}
+	return []side{timed("bare", "http://"+bare), timed("toolgate", url)}
 }
 
 // A rowAsTest lends a row to the test kit, for its PostgreSQL server.
@@ -109,4 +146,17 @@ func changesOnPostgres(overHTTP bool) func(*bench) []side {
 			{"toolgate", func() float64 { return work{"echo", 100, 32, 30_000}.run(m, "-url", url).Rate }},
 		}
 	}
+}
+
+func stepsOnPostgres(b *bench) []side {
+	m, database := b.newMachine(), testkit.StartPostgres(rowAsTest{bench: b})
+	key, file := m.acsKey()
+	g := guardian{m.startServer(fmt.Sprintf("store: %q\nacs: {keys: {k1: {file: %q}}}", database.Database(), file)) + "/acs", key, writing}
+	return []side{{"pgbench", insertsOf(b, database)}, {"toolgate", func() float64 { return g.drive(32, b.n(30_000)).Rate }}}
+}
+
+func apiOnPostgres(b *bench) []side {
+	database := testkit.StartPostgres(rowAsTest{bench: b})
+	url, token := b.newMachine().startAPI(fmt.Sprintf("store: %q", database.Database()))
+	return []side{{"pgbench", insertsOf(b, database)}, {"toolgate", func() float64 { return driveAPI(url, token, writing, 32, b.n(30_000)).Rate }}}
 }
