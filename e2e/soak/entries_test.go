@@ -12,7 +12,6 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/toolgate/toolgate/acs"
@@ -25,18 +24,18 @@ import (
 type entryPoint struct {
 	name string
 	// share is its part of a thousand calls.
-	share int
-	// clientRuns says that toolgate only gives a verdict, and has no server behind it.
-	clientRuns bool
-	put        func(job) (allowed bool, err error)
-	calls      atomic.Int64
+	share, workers int
+	victim         *program
+	put            func(job) (allowed bool, err error)
+	calls          int
 }
 
 func (s *soak) addEntryPoints() {
 	command, upstream := []string{must(os.Executable()), asServer, s.ran.Name()}, testkit.Serve(s.T, s)
 	token, sum := signin.NewToken()
 	secret := acs.GenerateSecret()
-	config := s.Write("serve.yaml", fmt.Sprintf("tokens: [{name: agent, sha256: %q}]\nmcp: {served: {command: %s}}\n", sum, must(rawjson.From(command))))
+	config := s.Write("serve.yaml", fmt.Sprintf("tokens: [{name: agent, sha256: %q}]\nmcp: {served: {command: %s}}\na2a: {helper: {url: %q}, payroll: {url: %[3]q}}\n",
+		sum, must(rawjson.From(command)), testkit.Serve(s.T, http.HandlerFunc(s.beAnAgent))))
 	serve := s.twins("serve", "serve", "--listen", "127.0.0.1:0", "--config", config, "--acs-key", "k1="+s.Write("acs.key", string(secret)))
 	onStdio := s.twins("run on stdio", append([]string{"run", "--name", "local", "--"}, command...)...)
 	onHTTP := s.twins("run on HTTP", "run", "--name", "remote", "--listen", "127.0.0.1:0", "--url", upstream)
@@ -44,24 +43,36 @@ func (s *soak) addEntryPoints() {
 		return endpoint{p.client, p.address(s.T) + path, http.Header{"Authorization": {"Bearer " + token}}}
 	}
 	s.entries = []*entryPoint{
-		{name: "proxy stdio", share: 350, put: through(onStdio, 1, openStdio)},
-		{name: "proxy HTTP", share: 150, put: through(onHTTP, 2, func(p *process) (conversation, error) { return openMCP(at(p, "/mcp")) })},
-		{name: "/mcp", share: 145, put: through(serve, 4, func(p *process) (conversation, error) { return openMCP(at(p, "/mcp/served")) })},
-		{name: "/acs", share: 150, clientRuns: true, put: through(serve, 4, func(p *process) (conversation, error) {
+		through("proxy stdio", 600, onStdio, 1, openStdio),
+		through("proxy HTTP", 100, onHTTP, 1, func(p *process) (conversation, error) { return openMCP(at(p, "/mcp")) }),
+		through("/mcp", 70, serve, 1, func(p *process) (conversation, error) { return openMCP(at(p, "/mcp/served")) }),
+		through("/a2a", 55, serve, 1, func(p *process) (conversation, error) { return openA2A(at(p, "/a2a/")), nil }),
+		through("/acs", 70, serve, 8, func(p *process) (conversation, error) {
 			return s.openACS(at(p, "/acs"), must(acs.ParseKey("k1", secret)))
-		})},
-		{name: "/v1", share: 195, clientRuns: true, put: through(serve, 4, func(p *process) (conversation, error) { return openAPI(at(p, "/v1/decisions")), nil })},
-		{name: "hook", share: 10, clientRuns: true, put: s.hook},
+		}),
+		through("/v1", 100, serve, 1, func(p *process) (conversation, error) { return s.openAPI(at(p, "/v1/decisions")), nil }),
+		{name: "hook", share: 5, workers: 2, put: s.hook},
 	}
+	s.entries[0].workers *= 4
 }
 
 // through spreads calls over some clients of each twin.
-func through(twins []*program, clients int, open func(*process) (conversation, error)) func(job) (bool, error) {
+func through(name string, share int, twins []*program, clients int, open func(*process) (conversation, error)) *entryPoint {
 	var lines []*line
 	for i := range 2 * clients {
 		lines = append(lines, &line{program: twins[i%2], open: open})
 	}
-	return func(j job) (bool, error) { return lines[j.random.IntN(len(lines))].put(j) }
+	return &entryPoint{name: name, share: share, workers: workers, victim: twins[1], put: func(j job) (bool, error) {
+		return lines[j.random.IntN(len(lines))].put(j)
+	}}
+}
+
+// runIf stands for the client of an entry point that only gives verdicts.
+func (s *soak) runIf(allowed bool, j job) bool {
+	if allowed {
+		fmt.Fprintln(s.ran, j.mark)
+	}
+	return allowed
 }
 
 // A fault is a denial too, but not one that any call here should meet.
@@ -89,7 +100,7 @@ func (s *soak) hook(j job) (bool, error) {
 	} else if err != nil {
 		return false, fmt.Errorf("%w: %s", err, &out)
 	}
-	return out.Len() == 0, refusal(out.String())
+	return s.runIf(out.Len() == 0, j), refusal(out.String())
 }
 
 const (
@@ -180,7 +191,22 @@ func openMCP(e endpoint) (conversation, error) {
 	return conversation{callTool(e.post), func() { _, _, _ = e.send(http.MethodDelete, "") }}, err
 }
 
-func openAPI(e endpoint) conversation {
+func openA2A(e endpoint) conversation {
+	e.header.Set("A2A-Version", "1.0")
+	return conversation{put: func(j job) (bool, error) {
+		agent := e
+		agent.url += map[bool]string{true: "helper", false: "payroll"}[j.runs]
+		answer, err := agent.post("", fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{"message":`+
+			`{"messageId":%q,"role":"ROLE_USER","parts":[{"text":"Summarise %[1]s."}]}}}`, j.mark))
+		ran := strings.Contains(answer, "ran "+j.mark)
+		if err == nil && !ran && !strings.Contains(answer, "no-handoff") {
+			err = errors.New(answer)
+		}
+		return ran, err
+	}}
+}
+
+func (s *soak) openAPI(e endpoint) conversation {
 	return conversation{put: func(j job) (bool, error) {
 		body := fmt.Sprintf(`{"tool_kind":"mcp","server":"notes","tool":%q,"arguments":%s}`, j.tool, j.arguments)
 		if j.random.IntN(2) == 0 {
@@ -188,7 +214,7 @@ func openAPI(e endpoint) conversation {
 		}
 		answer, err := e.post("", body)
 		decision, _ := rawjson.Parse([]byte(answer))
-		return decision.Get("decision").Is("allow") || decision.Get("decision").Is("modify"), cmp.Or(err, refusal(answer))
+		return s.runIf(decision.Get("decision").Is("allow") || decision.Get("decision").Is("modify"), j), cmp.Or(err, refusal(answer))
 	}}
 }
 
@@ -209,6 +235,6 @@ func (s *soak) openACS(e endpoint, key *acs.Key) (conversation, error) {
 		if outcome.Failure != nil {
 			return false, fmt.Errorf("%+v", outcome.Failure)
 		}
-		return outcome.Runs(), refusal(outcome.Reasoning)
+		return s.runIf(outcome.Runs(), j), refusal(outcome.Reasoning)
 	}, func() { client.End(ctx, "completed") }}, err
 }

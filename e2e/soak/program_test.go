@@ -61,7 +61,7 @@ func (p *program) running() *process {
 	started.stdin, started.stdout = must(cmd.StdinPipe()), bufio.NewReader(must(cmd.StdoutPipe()))
 	started.Process = testkit.Start(p.T, cmd)
 	started.client = &http.Client{Transport: &http.Transport{
-		MaxIdleConnsPerHost: workers,
+		MaxIdleConnsPerHost: workers, MaxConnsPerHost: workers,
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			if started.killed.Load() { // its port may be another's by now
 				return nil, errKilled
@@ -127,7 +127,7 @@ type conversation struct {
 	end func()
 }
 
-const callsPerConversation = 500
+const callsPerConversation = 250
 
 // A line keeps a conversation with a program open, and now and then starts a new one.
 type line struct {

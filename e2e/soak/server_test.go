@@ -39,6 +39,18 @@ func (s *soak) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func (s *soak) beAnAgent(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	if r.Method == http.MethodGet {
+		fmt.Fprintf(w, `{"name":"Helper","description":"Summarises notes.","version":"1","capabilities":{},"defaultInputModes":["text/plain"],"defaultOutputModes":["text/plain"],`+
+			`"skills":[],"supportedInterfaces":[{"url":"http://%s/","protocolBinding":"JSONRPC","protocolVersion":"1.0"}]}`, r.Host)
+	} else if message, err := io.ReadAll(r.Body); err == nil {
+		mark := markPattern.Find(message)
+		fmt.Fprintf(s.ran, "%s\n", mark)
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"result":{"message":{"messageId":"a","role":"ROLE_AGENT","parts":[{"text":"ran %s"}]}}}`, mark)
+	}
+}
+
 func answer(w, ran io.Writer, message []byte) bool {
 	request, _ := rawjson.Parse(message) // half a message, from a killed proxy, has no method
 	var result string

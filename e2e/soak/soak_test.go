@@ -35,6 +35,7 @@ var (
 )
 
 const (
+	// workers is how many calls an entry point has in flight.
 	workers = 32
 	samples = 20
 	// warm is the number of calls by which every cache is full, so that memory can be judged.
@@ -44,6 +45,7 @@ const (
 const policy = `version: 1
 rules:
   - {id: banned, match: {tool: get_payroll}, decision: deny}
+  - {id: no-handoff, match: {tool_kind: a2a, server: payroll}, decision: deny}
   - {id: held, match: {tool: publish_note}, decision: ask}
   - {id: small-pages, match: {tool: list_notes}, when: args.limit > 100, decision: modify, set: {limit: 100}}
 `
@@ -114,7 +116,7 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	for _, e := range s.entries {
-		t.Logf("%-12s %d calls", e.name, e.calls.Load())
+		t.Logf("%-12s %d calls", e.name, e.calls)
 	}
 	t.Logf("%d processes were killed, which cut off %d calls", s.kills.Load(), s.lost.Load())
 	for _, p := range s.programs {
@@ -134,33 +136,32 @@ func TestSoak(t *testing.T) {
 	t.Log(s.Must("ledger", "verify"))
 }
 
-// work makes the calls with these numbers. A kill falls amid the calls of the other workers.
+// work makes the calls with these numbers, each entry point at its own pace.
 func (s *soak) work(from, to int) {
-	var next atomic.Int64
 	var running sync.WaitGroup
-	next.Store(int64(from))
-	for range workers {
-		running.Go(func() {
-			for n := int(next.Add(1) - 1); n < to && !s.T.Failed(); n = int(next.Add(1) - 1) {
-				j := newJob(n)
-				if j.random.IntN(min(*calls/20, 2000)) == 0 {
-					s.programs[j.random.IntN(len(s.programs)/2)*2+1].kill()
+	shares := 0
+	for _, e := range s.entries {
+		var next atomic.Int64
+		first := from + (to-from)*shares/1000
+		shares += e.share
+		end := from + (to-from)*shares/1000
+		e.calls += end - first
+		for range e.workers {
+			running.Go(func() {
+				for n := first + int(next.Add(1)-1); n < end && !s.T.Failed(); n = first + int(next.Add(1)-1) {
+					s.answered[n].Store(s.put(e, newJob(n)))
 				}
-				s.answered[n].Store(s.put(j))
-			}
-		})
+			})
+		}
 	}
 	running.Wait()
 }
 
-func (s *soak) put(j job) (answered bool) {
-	e, pick := s.entries[0], j.random.IntN(1000)
-	for _, e = range s.entries {
-		if pick -= e.share; pick < 0 {
-			break
-		}
+// put may first kill the entry point's victim, amid the calls of the other workers.
+func (s *soak) put(e *entryPoint, j job) (answered bool) {
+	if e.victim != nil && j.random.IntN(min(*calls/20, 2000)) == 0 {
+		e.victim.kill()
 	}
-	e.calls.Add(1)
 	switch allowed, err := e.put(j); {
 	case errors.Is(err, errKilled):
 		s.lost.Add(1)
@@ -169,8 +170,6 @@ func (s *soak) put(j job) (answered bool) {
 		s.T.Errorf("%s: %s: %v", e.name, j.mark, err)
 	case allowed != j.runs:
 		s.T.Errorf("%s: %s %s was allowed: %t", e.name, j.tool, j.mark, allowed)
-	case allowed && e.clientRuns:
-		fmt.Fprintln(s.ran, j.mark)
 	}
 	return true
 }
