@@ -134,6 +134,8 @@ func (c *Client) Step(ctx context.Context, method string, payload any) *Outcome 
 	if forgotten(failure) {
 		if terms, failure = c.open(ctx, terms); failure == nil {
 			failure = c.decide(ctx, terms, method, sent, &o.Decision)
+		} else {
+			failure.outage = false // the step itself was refused
 		}
 	}
 	if failure == nil {

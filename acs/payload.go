@@ -183,9 +183,13 @@ func Link(request rawjson.Value, previous string) (Entry, error) {
 
 // ChainHash returns an entry's hash, given the canonical form of all its members but the two hashes.
 func ChainHash(content []byte, previous string) (string, error) {
-	input, err := hex.AppendDecode(content[:len(content):len(content)], []byte(previous))
+	input, err := hex.AppendDecode(append(make([]byte, 0, 512), content...), []byte(previous))
+	return hexDigest(input), err
+}
+
+func hexDigest(input []byte) string {
 	sum := sha256.Sum256(input)
-	return hex.EncodeToString(sum[:]), err
+	return string(hex.AppendEncode(make([]byte, 0, 2*sha256.Size), sum[:]))
 }
 
 // Hash returns the hex SHA-256 of a value's canonical form, less the member whose value is omit.
@@ -193,8 +197,7 @@ func Hash(v, omit rawjson.Value) (string, error) {
 	w := newWriter(omit, false)
 	defer w.release()
 	w.value(v)
-	sum := sha256.Sum256(w.out)
-	return hex.EncodeToString(sum[:]), w.err
+	return hexDigest(w.out), w.err
 }
 
 // Provenances returns the provenance objects of a step's payload, in the order written. One that

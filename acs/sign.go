@@ -110,17 +110,22 @@ func (s Signer) Sign(envelope []byte) ([]byte, error) {
 	if w.value(v); w.err != nil {
 		return nil, w.err
 	}
+	signature, err := s.Signature(w.out)
+	return v.Apply(nil, rawjson.Set(holder, "signature", signature)), err
+}
+
+// Signature returns the signature member's value for an envelope that is in its [Canonical] form.
+func (s Signer) Signature(canonical []byte) (signature []byte, err error) {
 	var value []byte
 	if s.key.own == nil {
-		value = s.mac(w.out)
+		value = s.mac(canonical)
 	} else {
 		value = make([]byte, mldsa65.SignatureSize)
-		err = mldsa65.SignTo(s.key.own, w.out, nil, true, value)
+		err = mldsa65.SignTo(s.key.own, canonical, nil, true, value)
 	}
-	signature := append(append(w.out[:0], `{"algorithm":"`...), s.key.Algorithm()...)
+	signature = append(append(make([]byte, 0, 128), `{"algorithm":"`...), s.key.Algorithm()...)
 	signature = rawjson.AppendQuote(append(signature, `","key_id":`...), s.key.id)
-	signature = append(base64.StdEncoding.AppendEncode(append(signature, `,"value":"`...), value), `"}`...)
-	return v.Apply(make([]byte, 0, len(envelope)+len(signature)+16), rawjson.Set(holder, "signature", signature)), err
+	return append(base64.StdEncoding.AppendEncode(append(signature, `,"value":"`...), value), `"}`...), err
 }
 
 // Verify checks an envelope that [rawjson.ParseStrict] has read.

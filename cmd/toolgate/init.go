@@ -62,7 +62,9 @@ func newInitCommand(a *app) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			m, err := flags.machine(a)
-			if err == nil {
+			if err == nil && flags.os != runtime.GOOS && flags.program == "" {
+				err = errors.New("files for another system need --program: toolgate's path on its machines")
+			} else if err == nil {
 				err = errors.Join(m.Ready(), gate.install(&m.Guard))
 			}
 			if err != nil {

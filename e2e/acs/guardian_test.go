@@ -131,6 +131,35 @@ func TestNumbersThatShareASignatureAreRefused(t *testing.T) {
 	p.expect("toolCallRequest", toolCall("pay", `{"account":9007199254740991,"rate":1E30,"é😂":-0.0}`), "allow")
 }
 
+// withoutSignature returns a new step with this JSON-RPC id.
+func (p *peer) withoutSignature(method, id, payload string) rawjson.Value {
+	request := p.request(method, payload)
+	return must(request.Edited(rawjson.Remove(request.Get("params", "signature")), rawjson.Replace(request.Get("id"), []byte(id))))
+}
+
+func TestAnswersAreSignedUnderEveryKnownKey(t *testing.T) {
+	p := start(t, allowAll).open(`"acs_versions_supported":["0.1.5"]`)
+	for _, id := range []string{`0`, `70`, `-0`, `1.50`, `1e3`, `"é"`, `"\u00e9\/"`, `""`} {
+		answer := p.post(sign(p.withoutSignature("steps/toolCallRequest", id, ls), secret(), "k1").Raw())
+		if !verifies(answer, p.session) || answer.Get("id").String() != id || !holds(bodyOf(answer), rawjson.MustParse(`{"decision":"allow","acs_version":"0.1.5"}`)) {
+			t.Errorf("id %s: %s", id, answer)
+		}
+	}
+	wrong := []byte(strings.Repeat("x", 32))
+	if answer := p.post(sign(p.withoutSignature("steps/toolCallRequest", "1", ls), wrong, "k1").Raw()); !verifies(answer, p.session) || !answer.Get("error").Exists() {
+		t.Errorf("a wrong signature: %s", answer)
+	}
+	for want, request := range map[string]rawjson.Value{
+		"allow":          sign(p.withoutSignature("system/ping", "1", "{}"), wrong, "k1"),
+		"-32004":         sign(p.withoutSignature("steps/toolCallRequest", "1", ls), secret(), "k9"),
+		"inexact_number": sign(p.withoutSignature("steps/toolCallRequest", "9007199254740993", ls), secret(), "k1"),
+	} {
+		if body := bodyOf(p.post(request.Raw())); body.Get("signature").Exists() || !strings.Contains(body.String(), want) {
+			t.Errorf("want %s, unsigned: %s", want, body)
+		}
+	}
+}
+
 func TestASessionIsBoundToItsKey(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, allowAll)

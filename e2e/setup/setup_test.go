@@ -390,6 +390,10 @@ func TestManagedFiles(t *testing.T) {
 			t.Errorf("%s cannot be read by its users: %v", file, err)
 		}
 	}
+	if !settings(m, "staged/etc/"+files[1]).Get("features", "hooks").IsTrue() || !settings(m, "staged/etc/"+files[2]).Get("hooksConfig", "enabled").IsTrue() {
+		t.Error("a user's own settings can switch the hooks off")
+	}
+	testkit.Contains(t, m.Run("", append([]string{"init", "--os", "windows"}, args...)...).Stderr, "--program")
 	m.Must(append([]string{"uninstall"}, args...)...)
 	for name, text := range snapshot(m) {
 		if text != original[name] {

@@ -17,8 +17,9 @@ var codex = Harness{
 		ManagedFile: func(d Dirs) string {
 			return d.byOS("/etc/codex/", "/etc/codex/", `C:\ProgramData\OpenAI\Codex\`) + "requirements.toml"
 		},
-		Events: []string{"PreToolUse", "PostToolUse"},
-		Strict: true,
+		Enabler: []string{"features", "hooks"},
+		Events:  []string{"PreToolUse", "PostToolUse"},
+		Strict:  true,
 		Entry: func(command Command, goos string) []Member {
 			return []Member{{"type", "command"}, {"command", command.native(goos)}, {"timeout", TimeoutSeconds}, {"onFailure", "block"}}
 		},

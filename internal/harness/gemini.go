@@ -11,7 +11,7 @@ import (
 var gemini = Harness{
 	Name: "gemini-cli", Title: "Gemini CLI", Program: "gemini", Folder: geminiFolder,
 	Hooks: &Hooks{
-		UserFile: geminiSettings, ManagedFile: geminiManaged,
+		UserFile: geminiSettings, ManagedFile: geminiManaged, Enabler: []string{"hooksConfig", "enabled"},
 		Events: []string{"BeforeTool", "AfterTool"},
 		Entry: func(command Command, goos string) []Member {
 			return []Member{{"type", "command"}, {"command", command.native(goos)}, {"timeout", TimeoutSeconds * 1000}}

@@ -53,6 +53,9 @@ func Named(name string) (*Harness, error) {
 type Hooks struct {
 	// UserFile is where toolgate's hooks go, and ManagedFile where an administrator's do.
 	UserFile, ManagedFile func(Dirs) string
+	// Enabler names a section of the managed file, and the setting in it that keeps hooks on
+	// whatever a user's own settings say.
+	Enabler []string
 	// Events are the ones that toolgate registers for, the main one before a tool first.
 	Events []string
 	// Flat says that an event lists its entries directly, in a file marked "version": 1.

@@ -29,6 +29,11 @@ func (m Machine) addHooks(c *Change, h *harness.Harness, managed bool) error {
 				return err
 			}
 		}
+		if on := h.Hooks.Enabler; managed && on != nil && !c.doc.Settings().Get(on...).Exists() {
+			err := c.ensure(on[:1], "{}")
+			c.doc.Append(on[:1], on[1], "true")
+			return err
+		}
 		return nil
 	})
 }
@@ -125,7 +130,7 @@ func (c *Change) removeHook(entry harness.HookEntry) {
 	c.doc.Remove(path)
 }
 
-func (c *Change) removeHooks(h *harness.Harness) error {
+func (c *Change) removeHooks(h *harness.Harness, managed bool) error {
 	return c.edit("unhook "+h.Title, func() error {
 		own := wiring.OwnHooks(c.doc.Settings())
 		if len(own) == 0 {
@@ -141,6 +146,9 @@ func (c *Change) removeHooks(h *harness.Harness) error {
 			c.tidy(entry.Path()[:2])
 		}
 		c.tidy([]string{"hooks"})
+		if on, left := h.Hooks.Enabler, c.doc.Settings(); on != nil && managed && left.Len() == 1 && left.Get(on[0]).Len() == 1 && left.Get(on...).IsTrue() {
+			c.doc.Remove(on[:1])
+		}
 		alone := c.doc.Settings().Len() == 1 && c.found["/version"] == ""
 		if h.Hooks.Flat && c.doc.Literal("version") != "" && (alone || c.found[addedVersion] != "" && c.doc.Settings().Get("hooks").Len() == 0) {
 			c.doc.Remove([]string{"version"})
@@ -197,11 +205,15 @@ func (m Machine) addHookTables(c *Change, h *harness.Harness) error {
 			fmt.Fprintf(&tables, "%s = %s\n", member.Name, literal(member.Value))
 		}
 	}
-	block := tablesStart + tables.String() + tablesEnd
-	if strings.Contains(c.doc.Text(), block) {
-		return nil
-	}
 	rest := withoutTables(c.doc.Text())
+	others, err := harness.ParseSettings(c.Path, []byte(rest))
+	if on := h.Hooks.Enabler; on != nil && !others.Get(on[0]).Exists() { // a table cannot be opened twice
+		fmt.Fprintf(&tables, "[%s]\n%s = true\n", on[0], on[1])
+	}
+	block := tablesStart + tables.String() + tablesEnd
+	if err != nil || strings.Contains(c.doc.Text(), block) {
+		return err
+	}
 	if rest != "" {
 		rest += "\n"
 	}

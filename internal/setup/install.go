@@ -156,15 +156,15 @@ func (m Machine) Uninstall() *Plan {
 			}
 		}
 		if h.Hooks != nil {
-			p.unhook(h, h.Hooks.UserFile(m.Dirs))
+			p.unhook(h, h.Hooks.UserFile(m.Dirs), false)
 		}
 	}
 	return p.finish()
 }
 
-func (p *Plan) unhook(h *harness.Harness, path string) {
+func (p *Plan) unhook(h *harness.Harness, path string, managed bool) {
 	if c := p.open(path); c != nil {
-		p.problem(path, c.removeHooks(h))
+		p.problem(path, c.removeHooks(h, managed))
 	}
 }
 
@@ -199,10 +199,13 @@ func (m Machine) Managed(root string, remove bool) *Plan {
 		}
 		p.Agents = append(p.Agents, h.Title)
 		if remove {
-			p.unhook(h, path)
+			p.unhook(h, path, true)
 		} else if c := p.open(path); c != nil {
 			p.problem(path, m.addHooks(c, h, true))
 			c.Content = c.doc.Text()
+			if on := h.Hooks.Enabler; on != nil && !c.doc.Settings().Get(on...).IsTrue() {
+				p.Next = append(p.Next, fmt.Sprintf("set %s to true in %s, or users can switch the hooks off", strings.Join(on, "."), path))
+			}
 		}
 	}
 	if !remove && strings.HasPrefix(m.Guard.Program, m.Home+string(filepath.Separator)) {

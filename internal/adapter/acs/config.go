@@ -53,19 +53,19 @@ type client struct {
 	key *acs.Key
 	// signers spares the sessions that have authenticated the derivation of their keys.
 	mu      sync.Mutex
-	signers map[string]acs.Signer
+	signers map[string]*acs.Signer
 }
 
-// verify returns the signer of a request's session, if the request is this client's.
-func (c *client) verify(request rawjson.Value, session string) (acs.Signer, error) {
+// verify returns the signer of a request's session, and an error unless the request is this client's.
+func (c *client) verify(request rawjson.Value, session string) (*acs.Signer, error) {
 	c.mu.Lock()
 	signer, known := c.signers[session]
 	c.mu.Unlock()
 	if !known {
-		signer = c.key.Signer(session)
+		signer = new(c.key.Signer(session))
 	}
 	err := signer.Verify(request)
-	if !known && err == nil && isUUID(session) {
+	if !known && err == nil && isUUID([]byte(session)) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if len(c.signers) >= maxCached {
@@ -100,7 +100,7 @@ func readClients(configured map[string]Client) (map[string]*client, error) {
 			return nil, err
 		}
 		c.Caller = cmp.Or(c.Caller, id)
-		clients[id] = &client{Client: c, key: key, signers: map[string]acs.Signer{}}
+		clients[id] = &client{Client: c, key: key, signers: map[string]*acs.Signer{}}
 	}
 	return clients, nil
 }

@@ -41,7 +41,7 @@ func newWords() *words {
 	w.texts = list(w.text)
 	w.provenance = object(members{
 		"provenance_id": w.text, "origin": w.origin, "derived_from": w.texts,
-		"source_id": textThat("be a string that is not empty", func(s string) bool { return s != "" }),
+		"source_id": textThat("be a string that is not empty", func(text []byte) bool { return len(text) > 0 }),
 	}, "provenance_id", "origin")
 	w.intent = all(
 		object(members{"raw": w.text, "parsed": list(object(w.named("tool", "operation", "resource"))), "parser_provenance": w.provenance, "scope_mode": w.mode}),

@@ -3,6 +3,7 @@ package acs
 import (
 	"cmp"
 	"context"
+	"net/mail"
 	"path"
 	"slices"
 	"strings"
@@ -65,10 +66,13 @@ func (s *step) checkIntent(c *call.Call) {
 		return
 	}
 	operation := s.payload.Get("operation").Text()
-	if slices.ContainsFunc(s.intent.Parsed, func(granted acs.Capability) bool {
-		return (fits(granted.Tool, c.Tool) || fits(granted.Tool, s.payload.Get("tool", "name").Text())) &&
-			(operation == "" || fits(granted.Operation, operation)) && reaches(granted.Resource, c.Arguments)
-	}) {
+	var resources []string
+	for _, granted := range s.intent.Parsed {
+		if (fits(granted.Tool, c.Tool) || fits(granted.Tool, s.payload.Get("tool", "name").Text())) && (operation == "" || fits(granted.Operation, operation)) {
+			resources = append(resources, granted.Resource)
+		}
+	}
+	if staysWithin(resources, c.Arguments) {
 		return
 	}
 	if s.object(outsideIntent, "This call lies outside what the user asked for in this session."); s.intent.ScopeMode == "moderate" {
@@ -87,17 +91,65 @@ func covers(resource, name string) bool {
 		name != "" && (fits(plain(resource), plain(name)) || strings.HasPrefix(plain(name), plain(resource)+"/"))
 }
 
-func reaches(resource string, arguments rawjson.Value) bool {
-	for _, argument := range arguments.Members() {
-		if covers(resource, argument.Text()) {
-			return true
-		}
+// staysWithin reports whether the arguments name one of the resources, and nothing else of their
+// kinds: a model could name a granted file or address in one argument, and act on another.
+func staysWithin(resources []string, arguments rawjson.Value) bool {
+	covered := func(name string) bool {
+		return slices.ContainsFunc(resources, func(resource string) bool { return covers(resource, name) })
 	}
-	return covers(resource, "")
+	if covered("") {
+		return true
+	}
+	named := false
+	for _, value := range stringValues(nil, arguments) {
+		kind := resourceKind(value)
+		if kind != "" && !covered(value) && slices.ContainsFunc(resources, func(resource string) bool { return resourceKind(resource) == kind }) {
+			return false
+		}
+		named = named || covered(value)
+	}
+	return named
+}
+
+// stringValues gathers the strings in a value, with each item of a list of addresses by itself.
+func stringValues(found []string, v rawjson.Value) []string {
+	if text := v.Text(); resourceKind(text) == "addresses" {
+		return append(found, addressesIn(text)...)
+	} else if v.Kind() == rawjson.String {
+		return append(found, text)
+	}
+	_, values := children(v)
+	for _, value := range values {
+		found = stringValues(found, value)
+	}
+	return found
+}
+
+func addressesIn(text string) (addresses []string) {
+	list, _ := mail.ParseAddressList(strings.ReplaceAll(strings.TrimPrefix(text, "mailto:"), ";", ",")) // other text holds none
+	for _, a := range list {
+		addresses = append(addresses, a.Address)
+	}
+	return addresses
+}
+
+// resourceKind is empty for a plain name, and for prose.
+func resourceKind(text string) string {
+	switch name := plain(text); {
+	case text == "" || strings.Contains(text, "\n"):
+		return ""
+	case strings.ContainsAny(name[:1], `/~\`) || strings.HasPrefix(name, "..") || strings.HasPrefix(name[1:], `:\`):
+		return "path"
+	case strings.Contains(text, "://") && isURI([]byte(text)):
+		return "url"
+	case strings.Contains(text, "@") && len(addressesIn(text)) > 0:
+		return "addresses"
+	}
+	return ""
 }
 
 func plain(resource string) string {
-	return path.Clean(strings.TrimPrefix(strings.TrimPrefix(resource, "file://"), "posix://"))
+	return path.Clean(strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(resource, "file://"), "posix://"), "mailto:"))
 }
 
 // A spawn is what a subagent's session starts with.

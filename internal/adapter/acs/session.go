@@ -1,6 +1,7 @@
 package acs
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -26,7 +27,7 @@ const (
 	idleLife  = time.Hour
 	maxCached = 10000
 	// maxOpenCalls is how many calls of a session can await their results.
-	maxOpenCalls = 1024
+	maxOpenCalls = 256
 )
 
 // A record is one line of a session's log: what one request changed.
@@ -112,7 +113,7 @@ func (s *state) apply(r *record) {
 		s.open = slices.DeleteFunc(s.open, func(c *openCall) bool { return c.Key == r.Closes })
 	}
 	if r.Opens != nil {
-		s.open = append(s.open[max(0, len(s.open)+1-maxOpenCalls):], r.Opens)
+		s.open = append(slices.Delete(s.open, 0, max(0, len(s.open)+1-maxOpenCalls)), r.Opens)
 	}
 	if r.Deferred {
 		s.deferrals++
@@ -188,11 +189,7 @@ func (all *sessions) update(ctx context.Context, id string, change func(*state) 
 		if r == nil || err != nil {
 			return err
 		}
-		line, err := json.Marshal(r, jsontext.AllowInvalidUTF8(true))
-		if err == nil {
-			err = all.journal.AppendLog(ctx, sessionSpace, id, s.length+1, line, time.Now().Add(sessionLife))
-		}
-		if err == nil {
+		if err = all.append(ctx, id, s.length+1, r); err == nil {
 			s.apply(r)
 		}
 		if !errors.Is(err, store.ErrConflict) {
@@ -200,6 +197,18 @@ func (all *sessions) update(ctx context.Context, id string, change func(*state) 
 		}
 	}
 	return ctx.Err()
+}
+
+var lineBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func (all *sessions) append(ctx context.Context, id string, seq uint64, r *record) error {
+	line := lineBuffers.Get().(*bytes.Buffer)
+	defer lineBuffers.Put(line)
+	line.Reset()
+	if err := json.MarshalWrite(line, r, jsontext.AllowInvalidUTF8(true)); err != nil {
+		return err
+	}
+	return all.journal.AppendLog(ctx, sessionSpace, id, seq, line.Bytes(), time.Now().Add(sessionLife))
 }
 
 func (all *sessions) catchUp(ctx context.Context, id string, s *state) error {

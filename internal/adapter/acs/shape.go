@@ -1,6 +1,8 @@
 package acs
 
 import (
+	"bytes"
+	"cmp"
 	"net/url"
 	"slices"
 	"strconv"
@@ -39,17 +41,20 @@ func ofKind(name string, kind rawjson.Kind) shape {
 	return such("be "+name, func(v rawjson.Value) bool { return v.Kind() == kind })
 }
 
-func textThat(must string, holds func(string) bool) shape {
-	return such(must, func(v rawjson.Value) bool { return v.Kind() == rawjson.String && holds(v.Text()) })
+func textThat(must string, holds func([]byte) bool) shape {
+	return such(must, func(v rawjson.Value) bool {
+		var scratch []byte
+		return v.Kind() == rawjson.String && holds(v.TextBytes(&scratch))
+	})
 }
 
 func oneOf(words ...string) shape {
-	return textThat("be one of "+strings.Join(words, ", "), func(s string) bool { return slices.Contains(words, s) })
+	return such("be one of "+strings.Join(words, ", "), func(v rawjson.Value) bool { return slices.ContainsFunc(words, v.Is) })
 }
 
 func characters(least, most int) shape {
-	return textThat("have "+strconv.Itoa(least)+" to "+strconv.Itoa(most)+" characters", func(s string) bool {
-		n := utf8.RuneCountInString(s)
+	return textThat("have "+strconv.Itoa(least)+" to "+strconv.Itoa(most)+" characters", func(text []byte) bool {
+		n := utf8.RuneCount(text)
 		return least <= n && n <= most
 	})
 }
@@ -72,15 +77,16 @@ func all(shapes ...shape) shape {
 	}
 }
 
-func list(item shape) shape {
-	return all(ofKind("an array", rawjson.Array), func(v rawjson.Value) *flaw {
-		for element := range v.Elements() {
-			if f := item(element); f != nil {
-				return f
-			}
+func list(item shape) shape { return all(ofKind("an array", rawjson.Array), item.inElements) }
+
+// The loops are methods because one inside a closure would allocate for each value checked.
+func (s shape) inElements(v rawjson.Value) *flaw {
+	for element := range v.Elements() {
+		if f := s(element); f != nil {
+			return f
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 func some(item shape) shape {
@@ -89,36 +95,51 @@ func some(item shape) shape {
 
 // table is an object with any names.
 func table(name, item shape) shape {
-	return all(ofKind("an object", rawjson.Object), func(v rawjson.Value) *flaw {
-		for key, value := range v.Members() {
-			if f := name(key); f != nil {
-				return f
-			} else if f := item(value); f != nil {
-				return f
-			}
+	return all(ofKind("an object", rawjson.Object), tableShape{name, item}.check)
+}
+
+type tableShape struct{ name, item shape }
+
+func (t tableShape) check(v rawjson.Value) *flaw {
+	for key, value := range v.Members() {
+		if f := cmp.Or(t.name(key), t.item(value)); f != nil {
+			return f
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // members are an object's known members, by name. Unknown ones are ignored.
 type members map[string]shape
 
-func object(known members, required ...string) shape {
-	return func(v rawjson.Value) *flaw {
-		if v.Kind() != rawjson.Object {
-			return &flaw{v, "be an object"}
-		}
-		var scratch []byte
-		for name, value := range v.Members() {
-			if check := known[string(name.TextBytes(&scratch))]; check != nil {
-				if f := check(value); f != nil {
-					return f
-				}
+func object(known members, required ...string) shape { return objectShape{known, required}.check }
+
+type objectShape struct {
+	known    members
+	required []string
+}
+
+func (o objectShape) check(v rawjson.Value) *flaw {
+	if v.Kind() != rawjson.Object {
+		return &flaw{v, "be an object"}
+	}
+	var scratch []byte
+	missing := len(o.required)
+	for name, value := range v.Members() {
+		text := name.TextBytes(&scratch)
+		if check := o.known[string(text)]; check != nil {
+			if f := check(value); f != nil {
+				return f
 			}
 		}
-		return lacks(v, required...)
+		if slices.Contains(o.required, string(text)) {
+			missing--
+		}
 	}
+	if missing > 0 {
+		return lacks(v, o.required...)
+	}
+	return nil
 }
 
 func lacks(v rawjson.Value, required ...string) *flaw {
@@ -132,34 +153,39 @@ func lacks(v rawjson.Value, required ...string) *flaw {
 
 func anything(rawjson.Value) *flaw { return nil }
 
-func isUUID(s string) bool { return len(s) == 36 && uuid.Validate(s) == nil }
+func isUUID(text []byte) bool {
+	_, err := uuid.ParseBytes(text)
+	return len(text) == 36 && err == nil
+}
 
-func isHash(s string) bool { return len(s) == 64 && strings.Trim(s, "0123456789abcdef") == "" }
+func isHash(text []byte) bool {
+	return len(text) == 64 && len(bytes.Trim(text, "0123456789abcdef")) == 0
+}
 
-func isURI(s string) bool {
-	parsed, err := url.Parse(s)
+func isURI(text []byte) bool {
+	parsed, err := url.Parse(string(text))
 	return err == nil && parsed.IsAbs()
 }
 
-func isVersion(s string) bool {
+func isVersion(text []byte) bool {
 	n := 0
-	for part := range strings.SplitSeq(s, ".") {
-		if n++; part == "" || strings.Trim(part, "0123456789") != "" {
+	for part := range bytes.SplitSeq(text, []byte(".")) {
+		if n++; len(part) == 0 || len(bytes.Trim(part, "0123456789")) > 0 {
 			return false
 		}
 	}
 	return n == 3
 }
 
-func isMethod(s string) bool {
-	end := strings.IndexAny(s, "/:") + 1
-	return end < len(s) && slices.Contains([]string{"steps/", "protocols/", "agbom/", "trace/", "system/", "handshake/", "wrapped:"}, s[:end])
+func isMethod(text []byte) bool {
+	end := bytes.IndexAny(text, "/:") + 1
+	return end < len(text) && slices.Contains([]string{"steps/", "protocols/", "agbom/", "trace/", "system/", "handshake/", "wrapped:"}, string(text[:end]))
 }
 
 // parseTime reads RFC 3339, which allows lower case.
 func parseTime(s string) (time.Time, error) { return time.Parse(time.RFC3339, strings.ToUpper(s)) }
 
-func isTime(s string) bool {
-	_, err := parseTime(s)
+func isTime(text []byte) bool {
+	_, err := parseTime(string(text))
 	return err == nil
 }

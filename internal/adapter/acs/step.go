@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolgate/toolgate/acs"
 	"github.com/toolgate/toolgate/call"
@@ -26,9 +24,9 @@ type step struct {
 	transports                            []string
 	root, id, params, metadata, payload   rawjson.Value
 	method, requestID, sessionID, agentID string
-	// client is nil until the signature has been verified.
+	// client is nil until the signature has been verified, and signer if the key_id is unknown.
 	client *client
-	signer acs.Signer
+	signer *acs.Signer
 
 	deadline deadline
 
@@ -97,7 +95,6 @@ func (s *step) read() *acs.Error {
 	return nil
 }
 
-// authenticate gives a stranger one answer for every fault, so that key ids cannot be probed.
 func (s *step) authenticate() *acs.Error {
 	err := acs.ErrSignature
 	if c := s.clients[s.params.Get("signature", "key_id").Text()]; c != nil && !s.root.Get("result").Exists() && !s.root.Get("error").Exists() {
@@ -112,8 +109,12 @@ func (s *step) authenticate() *acs.Error {
 	return refusal(acs.CodeSignatureInvalid, "signature_invalid", "the signature is missing or wrong, or its key_id is unknown")
 }
 
+// pong signs only for a client that has: a stranger must not get an allow for an id of their choice.
 func (s *step) pong() []byte {
-	if !isUUID(s.requestID) {
+	if s.client == nil {
+		s.signer = nil
+	}
+	if !isUUID([]byte(s.requestID)) {
 		return s.refuse(refusal(acs.CodeInvalidRequest, "invalid_envelope", "/params/request_id must be a UUID"))
 	} else if f := requests().payloads[acs.Ping](s.payload); f != nil && s.payload.Exists() {
 		return s.refuse(refusal(acs.CodeInvalidParams, "invalid_payload", "%s", f.in(s.root)))
@@ -124,24 +125,6 @@ func (s *step) pong() []byte {
 		Time   string        `json:"server_timestamp"`
 	}{"ok", s.payload.Get("echo"), time.Now().UTC().Format(time.RFC3339Nano)})
 	return s.reply("result", &acs.Decision{Type: "final", Version: acs.Version, RequestID: s.requestID, Disposition: acs.Allow, Payload: payload})
-}
-
-func (s *step) refuse(e *acs.Error) []byte { return s.reply("error", e) }
-
-// reply signs only for a client that has authenticated: anything else would be a signing oracle.
-func (s *step) reply(member string, body any) []byte {
-	id, _ := s.id.MarshalJSON()
-	encoded, err := json.Marshal(body, jsontext.AllowInvalidUTF8(true))
-	answer := append(append(make([]byte, 0, len(encoded)+len(id)+40), `{"jsonrpc":"2.0","id":`...), id...)
-	answer = append(rawjson.AppendQuote(append(answer, ','), member), ':')
-	answer = append(append(answer, encoded...), '}')
-	if err == nil && s.client != nil {
-		answer, err = s.signer.Sign(answer)
-	}
-	if err != nil { // unsigned, which blocks under every posture
-		return (&step{id: s.id}).refuse(refusal(acs.CodeInternal, "internal_error", "the Guardian could not sign its answer"))
-	}
-	return answer
 }
 
 // fault denies, since an error would let a client that fails open go on.
@@ -162,8 +145,10 @@ func (s *step) conclude(ctx context.Context, d acs.Decision) []byte {
 		d.ChainHash = s.record.Entry.Hash
 	}
 	for _, note := range s.notes {
-		d.ReasonCodes, s.audited = append(d.ReasonCodes, note.code), true
-		d.Reasoning = sentences(d.Reasoning, note.text)
+		if !slices.Contains(d.ReasonCodes, note.code) {
+			d.ReasonCodes = append(d.ReasonCodes, note.code)
+		}
+		d.Reasoning, s.audited = sentences(d.Reasoning, note.text), true
 	}
 	if s.audited {
 		if err := s.audit(ctx, &d); err != nil && d.Disposition != acs.Deny && acs.Permits(s.method, acs.Deny) {
@@ -171,13 +156,18 @@ func (s *step) conclude(ctx context.Context, d acs.Decision) []byte {
 			d.ChainHash = s.record.Entry.Hash
 		}
 	}
-	d.Type, d.Version, d.RequestID = "final", acs.Version, s.requestID
+	if d.Type, d.Version, d.RequestID = "final", acs.Version, s.requestID; s.terms != nil {
+		d.Version = s.terms.Hello.Version
+	}
 	d.Metadata.Evaluator, d.Metadata.Version = cmp.Or(d.Metadata.Evaluator, call.Deterministic), version.String()
 	d.Metadata.Milliseconds = time.Since(s.started).Milliseconds()
 	if s.options.Tracer != nil && !s.unbound {
-		s.options.Tracer.Step(&trace.Step{Request: s.root, Caller: s.client.Caller, Started: s.started, Decision: &d, Call: s.decided})
+		s.options.Tracer.Step(&trace.Step{Request: s.root, Caller: s.client.Caller, Started: s.started, Decision: new(d), Call: s.decided})
 	}
-	return s.reply("result", &d)
+	if answer := s.plainAllow(&d); answer != nil {
+		return answer
+	}
+	return s.reply("result", new(d))
 }
 
 func sentences(first, second string) string {

@@ -30,24 +30,47 @@ type Hints struct {
 // An openCall awaits its result. It holds what result rules need, with secrets masked.
 type openCall struct {
 	// Key is the request id, or the id of a wrapped MCP message.
-	Key    string     `json:"key"`
-	Method string     `json:"method,omitempty"`
-	Call   *call.Call `json:"call,omitzero"`
+	Key    string    `json:"key"`
+	Method string    `json:"method,omitzero"`
+	Call   *keptCall `json:"call,omitzero"`
 	// decision is known to the server that made it.
 	decision atomic.Pointer[call.Decision]
+}
+
+// A keptCall is the part of a [call.Call] that its result's own step does not give.
+type keptCall struct {
+	Cwd        string        `json:"cwd,omitzero"`
+	Workspace  string        `json:"workspace,omitzero"`
+	Kind       call.Kind     `json:"tool_kind"`
+	Tool       string        `json:"tool"`
+	Operation  string        `json:"operation,omitzero"`
+	Arguments  rawjson.Value `json:"arguments,omitzero"`
+	ID         string        `json:"call_id,omitzero"`
+	Server     string        `json:"server,omitzero"`
+	Source     string        `json:"source,omitzero"`
+	Command    string        `json:"command,omitzero"`
+	Dialect    call.Dialect  `json:"dialect,omitzero"`
+	Actions    []call.Action `json:"actions,omitzero"`
+	CannotMask bool          `json:"cannot_mask,omitzero"`
 }
 
 const maxKeptArguments = 4 << 10
 
 func (s *step) opening(key string, c *call.Call) *openCall {
-	kept := *c
-	kept.Scene = call.Scene{Cwd: c.Cwd, Workspace: c.Workspace} // the result's own step gives the rest
-	kept.Origins, kept.Objections, kept.Arguments, kept.Command = nil, nil, rawjson.Value{}, ""
-	if len(c.Arguments.Raw())+len(c.Command) <= maxKeptArguments {
-		kept.Arguments, _ = rawjson.Parse(c.Arguments.Apply(nil, s.pipeline.Masker.JSON(c.Arguments)...)) // absent ones stay absent
-		kept.Command = s.mask(c.Command)
+	kept := &keptCall{
+		Cwd: c.Cwd, Workspace: c.Workspace, Kind: c.Kind, Tool: c.Tool, Operation: c.Operation, ID: c.ID,
+		Server: c.Server, Source: c.Source, Dialect: c.Dialect, Actions: c.Actions, CannotMask: c.CannotMask,
 	}
-	return &openCall{Key: key, Call: &kept}
+	if len(c.Arguments.Raw())+len(c.Command) <= maxKeptArguments {
+		kept.Arguments, _ = c.Arguments.Edited(s.pipeline.Masker.JSON(c.Arguments)...) // masks leave it valid
+		if s.method != acs.ToolCallRequest {
+			kept.Arguments = kept.Arguments.Clone() // they would keep the whole request in memory
+		}
+		if c.Command != "" {
+			kept.Command = s.mask(c.Command)
+		}
+	}
+	return &openCall{Key: key, Call: kept}
 }
 
 func (s *step) newCall(kind call.Kind, tool string) *call.Call {
@@ -126,10 +149,12 @@ func (s *step) planResult(session *state) {
 
 func (s *step) pair(open *openCall) {
 	s.paired, s.record.Closes = open, open.Key
-	if open.Call != nil {
-		s.call = new(*open.Call)
-		s.call.Step, s.call.Scene = true, s.scene
-		s.call.Cwd, s.call.Workspace = open.Call.Cwd, open.Call.Workspace
+	if k := open.Call; k != nil {
+		s.call = &call.Call{
+			Scene: s.scene, Step: true, Kind: k.Kind, Tool: k.Tool, Operation: k.Operation, Arguments: k.Arguments, ID: k.ID,
+			Server: k.Server, Source: k.Source, Command: k.Command, Dialect: k.Dialect, Actions: k.Actions, CannotMask: k.CannotMask,
+		}
+		s.call.Cwd, s.call.Workspace = k.Cwd, k.Workspace
 	}
 }
 
