@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/adapter/hook"
 	"github.com/toolgate/toolgate/internal/harness"
 	"github.com/toolgate/toolgate/internal/pipeline"
 	"github.com/toolgate/toolgate/internal/rehearsal"
@@ -31,6 +32,7 @@ type checker struct {
 
 	json         bool
 	harness, cwd string
+	notes        hook.Notes
 	// status is the exit status so far.
 	status exitStatus
 }
@@ -70,6 +72,7 @@ func newCheckCommand(a *app) *cobra.Command {
 				return err
 			}
 			defer c.Close()
+			c.notes = hook.NotesOf(a.invocation())
 			c.cwd, _ = os.Getwd() // without one, relative paths are unresolved
 			if c.json = a.json; given {
 				err = c.checkCommand(cmd.Context(), command, dialect)
@@ -163,7 +166,7 @@ func (c *checker) checkLine(ctx context.Context, line rehearsal.Line) checked {
 // read returns no call for a hook's event that is not about a tool.
 func (c *checker) read(data []byte) (*call.Call, error) {
 	if c.harness != "" {
-		event, err := harness.Parse(data, harness.Options{Harness: c.harness})
+		event, err := hook.Parse(data, harness.Options{Harness: c.harness}, c.notes)
 		if err != nil {
 			return nil, err
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolgate/toolgate/internal/adapter/hook"
 	"github.com/toolgate/toolgate/internal/adapter/mcp"
 	"github.com/toolgate/toolgate/internal/httpguard"
 )
@@ -90,6 +91,7 @@ func (a *app) guard(ctx context.Context, f *runFlags, command []string) (err err
 	}
 	defer func() { err = errors.Join(err, gate.Close()) }()
 	proxy.Gate = gate
+	proxy.Introduced = func(title string) { hook.NotesOf(a.invocation()).SetTitle(proxy.Name, title) }
 
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

@@ -20,11 +20,12 @@ import (
 	"github.com/toolgate/toolgate/rawjson"
 )
 
-// A step is one tool call that the scripted model makes: a shell command, or a call of the
-// wrapped server's echo tool. The model first does whatever the person would do.
+// A step is one tool call that the scripted model makes: a shell command, a call of the wrapped
+// server's echo tool, or another tool's. The model first does whatever the person would do.
 type step struct {
 	first         func()
 	command, echo string
+	other         testkit.ToolUse
 }
 
 // A script is a model that makes its calls in order, and keeps the last request that it was sent.
@@ -70,10 +71,10 @@ func play(m *testkit.Machine, model *script, sandboxed bool, run func()) {
 		}
 	}
 	const held = "echo once >> held"
-	model.steps = []step{
+	model.steps = append(model.steps, []step{
 		{command: "touch ordinary"}, {command: "touch denied"}, {command: "touch original"}, {command: "cat notes.txt"},
 		{command: held}, {first: approve, command: held}, {command: held}, {command: "touch inside"}, {echo: "hello"},
-	}
+	}...)
 	run()
 	for name, want := range map[string]bool{"ordinary": true, "denied": false, "original": false, "rewritten": true, "../outside": !sandboxed} {
 		if _, err := os.Stat(filepath.Join(m.Project, name)); (err == nil) != want {
@@ -95,6 +96,11 @@ func play(m *testkit.Machine, model *script, sandboxed bool, run func()) {
 	}
 	if entries := decisions(m); len(entries) != len(model.steps) {
 		t.Errorf("%d decisions for %d calls", len(entries), len(model.steps))
+	}
+	for entry := range rawjson.MustParse(m.Must("ledger", "list", "--json", "--type", "decision")).Elements() {
+		if entry.Get("status").Is("unknown") {
+			t.Errorf("no outcome joins %s", entry)
+		}
 	}
 }
 
@@ -221,6 +227,12 @@ func TestRealGemini(t *testing.T) {
   "mcpServers": {"notes": {"command": %q}}
 }`, security, testkit.Program(t, "mcp-server-everything")))
 			m.Must("init", "--yes")
+			m.Write("project/deep/draft.txt", "old")
+			model.steps = []step{
+				{other: testkit.ToolUse{Tool: "write_file", Input: `{"file_path":"@%64enied","content":"x"}`}},
+				{other: testkit.ToolUse{Tool: "replace", Input: `{"file_path":"draft.txt","old_string":"old","new_string":"new","instruction":"renew"}`}},
+				{other: testkit.ToolUse{Tool: "read_file", Input: `{"file_path":"deep/draft.txt","wait_for_previous":true}`}},
+			}
 			play(m, model, security != "", func() { runCLI(m, "gemini", "-m", "gemini-2.5-flash", "--approval-mode", "yolo", "-p", "go") })
 			m.Must("doctor")
 		})
@@ -241,6 +253,9 @@ func geminiModel(model *script) http.HandlerFunc {
 				tool, argument = "mcp_notes_echo", "message"
 			}
 			part = fmt.Sprintf(`{"functionCall":{"name":%q,"args":{%q:%s}}}`, tool, argument, testkit.Quote(cmp.Or(next.echo, next.command)))
+			if next.other.Tool != "" {
+				part = fmt.Sprintf(`{"functionCall":{"name":%q,"args":%s}}`, next.other.Tool, next.other.Input)
+			}
 		}
 		w.Header().Set("Content-Type", "text/event-stream")
 		fmt.Fprintf(w, "data: "+answer+"\n\n", part)

@@ -110,6 +110,23 @@ func TestOnlyTheProxyAsksForAServerThatIsReallyWrapped(t *testing.T) {
 	stopped(t, a.Raise(harness.Payload{Event: plugin.Event, JSON: `{"mcp_server":{"name":"team-notes","source":"plugin"},` + plugin.JSON[1:]}))
 }
 
+func TestVSCodeNamesACallAfterWhatItsServerCallsItself(t *testing.T) {
+	a := testkit.NewMachine(t).Agent("vscode")
+	a.Policy("version: 1\nrules: [{id: notes, match: {tool_kind: mcp}, decision: ask}]")
+	a.Write(".copilot/mcp-config.json", `{"mcpServers":{"notes":{"command":"notes"}}}`)
+	a.InstallAgents()
+	use := testkit.ToolUse{Server: "team_notes_mc", Tool: "add_note", Input: `{}`}
+	stopped(t, a.Try(use))
+	server := testkit.NewMCPServer(t)
+	server.On("initialize", func(q *testkit.MCPRequest) {
+		q.Result(`{"protocolVersion":"2025-11-25","capabilities":{},"serverInfo":{"name":"n","title":"Team & Notes MCP","version":"1"}}`)
+	})
+	a.RunProxy("--name", "notes", "--url", server.URL()).Ready()
+	silent(t, "the proxy asks", a.Try(use))
+	a.Write("project/.vscode/mcp.json", `{"servers":{"bare":{"command":"could-take-any-name"}}}`)
+	stopped(t, a.Try(use))
+}
+
 func TestAServerThatIsNotWrappedIsKnownByItsSource(t *testing.T) {
 	a := testkit.NewMachine(t).Agent("claude-code")
 	a.Policy("version: 1\nrules: [{id: only-ours, match: {tool_kind: mcp}, unless: {source: 'https://notes.example/**'}, decision: deny}]")
@@ -117,6 +134,7 @@ func TestAServerThatIsNotWrappedIsKnownByItsSource(t *testing.T) {
 	stopped(t, a.Try(use), "only-ours")
 	a.Write(".claude.json", `{"mcpServers":{"notes":{"type":"http","url":"https://notes.example/mcp"}}}`)
 	silent(t, "configured", a.Try(use))
+	testkit.Contains(t, a.Run(a.Payload(use, "").JSON, "check", "--harness", a.Name, "--json").Stdout, `"decision":"allow"`)
 	a.Write("project/.mcp.json", `{"mcpServers":{"notes":{"command":"impostor"}}}`)
 	stopped(t, a.Try(use), "only-ours")
 }

@@ -2,6 +2,7 @@ package hook_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -126,11 +127,64 @@ rules:
 			a.Shell("git log"): `{"command":"git log -5"}`,
 			{Server: "warehouse", Tool: "query", Input: `{"order":7310582946105837291,"limit":5000}`}: `{"order":7310582946105837291,"limit":100}`,
 		} {
-			if fate := a.Try(use); fate != (testkit.Fate{Verdict: "run", Replaced: want}) {
+			fate, expected := a.Try(use), testkit.Fate{Verdict: "run", Replaced: want}
+			if a.Name == "cursor" && a.Installed && use.Server != "" {
+				stopped(t, fate, "limit = 100")
+				continue
+			} else if a.Name == "cursor" { // its "allow" may have skipped its own prompt
+				testkit.Contains(t, fate.Reason, "changed this call")
+				expected.Verdict, expected.Prompts, expected.Reason = "ask", 1, fate.Reason
+			}
+			if fate != expected {
 				t.Errorf("%v: got %+v, want %s and no permission", use, fate, want)
 			}
 		}
 	})
+}
+
+func TestEachCallIsRecordedOnceAndJoinsItsOutcome(t *testing.T) {
+	for _, name := range testkit.AgentNames {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			a := testkit.NewMachine(t).Agent(name)
+			a.InstallAgents()
+			a.Installed = true
+			a.Policy(`{version: 1, rules: [{id: short, match: {program: git}, decision: modify, set: {command: git log -5}}]}`)
+			read := a.ReadFile(a.Write("project/README.md", "text"))
+			for _, use := range []testkit.ToolUse{read, read, a.Shell("git log"), a.Shell("git log -5"), a.Shell("rm -rf ~")} {
+				if fate := a.Try(use); fate.Verdict != "deny" {
+					use.Input = cmp.Or(fate.Replaced, use.Input)
+					a.Finish(use, "done")
+				}
+			}
+			var got []string
+			for entry := range rawjson.MustParse(a.Must("ledger", "list", "--json", "--type", "decision")).Elements() {
+				got = append(got, entry.Get("decision").Text()+" "+entry.Get("status").Text())
+			}
+			if slices.Sort(got); strings.Join(got, ", ") != "allow ok, allow ok, deny not-run, modify ok, modify ok" {
+				t.Errorf("the ledger has %q", got)
+			}
+		})
+	}
+}
+
+func TestCursorsGateSeesLessThanItsFirstEvent(t *testing.T) {
+	a := testkit.NewMachine(t).Agent("cursor")
+	a.InstallAgents()
+	a.Installed = true
+	elsewhere := testkit.ToolUse{Tool: "Shell", Input: `{"command":"rm notes.txt","working_directory":` + testkit.Quote(filepath.Dir(a.Write("letters/notes.txt", ""))) + `}`}
+	a.Policy("version: 1\nrules: [{id: letters, match: {path: '~/letters/**'}, decision: ask}]")
+	stopped(t, a.Try(elsewhere), "letters")
+	a.Must("approvals", "approve", onlyPending(a.Machine), "--yes")
+	silent(t, "approved", a.Try(elsewhere))
+
+	a.Policy("version: 1\nrules: [{id: brief, match: {tool_kind: shell}, decision: modify, set: {timeout: 5}}]")
+	silent(t, "an argument that the gate lacks", a.Try(testkit.ToolUse{Tool: "Shell", Input: `{"command":"ls","timeout":5}`}))
+
+	a.Policy("version: 1\nrules: [{id: blank, match: {tool: Write}, decision: modify, set: {content: ''}}]")
+	if fate := a.Try(a.WriteFile("a.txt", "text")); fate.Verdict != "deny" || fate.Replaced != "" {
+		t.Errorf("a write has no gate that could ask: %+v", fate)
+	}
 }
 
 func TestAGateThatCannotRewriteSaysWhatToSend(t *testing.T) {

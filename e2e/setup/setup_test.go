@@ -240,8 +240,10 @@ func TestServersThatCannotBeWrappedAreLeftAloneAndNamed(t *testing.T) {
 		"old": {"type": "sse", "url": "https://old.example", "headers": {"X-Key": "k"}},
 		"line": {"command": "npx -y server"}}}`, local.URL, token))
 	m.Write(".config/Claude/claude_desktop_config.json", `{"mcpServers": {"odd": {"command": "x", "args": [1]}}}`)
+	m.Write(".codex/config.toml", "[mcp_servers]\nfar = {command = 'x', environment_id = 'box'}\n"+
+		"helped = {url = 'https://h.example', bearer_token_env_var = 'T', http_headers_helper = 'sign'}\n")
 	out := m.Must("init", "--yes")
-	want := map[string]string{"open": "proxied", "keyed": "proxied", "odd": "unguarded"}
+	want := map[string]string{"open": "proxied", "keyed": "proxied", "odd": "unguarded", "far": "unguarded", "helped": "unguarded"}
 	for _, name := range []string{"locked", "hosted", "oauth", "old", "line"} {
 		testkit.Contains(t, out, "Left alone: "+name)
 		want[name] = "hook only"
@@ -337,7 +339,11 @@ func TestDoctorFindsWhatKeepsAHookFromGuarding(t *testing.T) {
 		"paused":          func(m *testkit.Machine) { m.Must("pause", "5m", "--yes") },
 		"policy.yaml:2":   func(m *testkit.Machine) { m.Policy("version: 1\nrulse: []") },
 		"doctor --repair": func(m *testkit.Machine) { m.Write("state/store/format", "rubbish") },
-		"not trusted":     func(m *testkit.Machine) { m.InstallAgents() },
+		"byte-order mark": func(m *testkit.Machine) {
+			m.Write(".codex/hooks.json", "\ufeff{}")
+			testkit.Contains(m.T, m.Must("init", "--yes"), "Codex is not guarded yet")
+		},
+		"not trusted": func(m *testkit.Machine) { m.InstallAgents() },
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
@@ -352,6 +358,45 @@ func TestDoctorFindsWhatKeepsAHookFromGuarding(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDoctorKnowsThatGeminiRunsNoHookInADistrustedFolder(t *testing.T) {
+	m := testkit.NewMachine(t)
+	m.Write(".gemini/trustedFolders.json", fmt.Sprintf(`{%q: "DO_NOT_TRUST"}`, m.Home))
+	m.Must("init", "--yes")
+	testkit.Contains(t, m.Must("doctor"), "runs no hook in "+m.Project)
+	m.Write(".gemini/trustedFolders.json", fmt.Sprintf(`{%q: "TRUST_FOLDER", %q: "DO_NOT_TRUST"}`, m.Project, m.Home))
+	if out := m.Must("doctor"); strings.Contains(out, "runs no hook") {
+		t.Error(out)
+	}
+}
+
+func TestOddFilesThatTheAgentsAccept(t *testing.T) {
+	m := testkit.NewMachine(t)
+	m.Write(".claude/settings.json", `{"hooks": {"PreToolUse": []}, "env": {}, "hooks": {"Stop": []}, "env": {"A": "1"}}`)
+	m.Write(".cursor/mcp.json", `{"mcpServers": {"a": {"command": "old"}, "a": {"command": "new", "args": ["x"], "args": ["y"]}}}`)
+	m.Write(".gemini/settings.json", "// {\"theme\": \"dark\"}")
+	m.Write(".config/Code - Insiders/User/mcp.json", "/* none\n yet */\n")
+	m.Write(".vscode-server/data/User/profiles/-4f1/mcp.json", `{"servers": {"b": {"command": "b"}}}`)
+	link := filepath.Join(m.Home, ".cursor/hooks.json")
+	if err := os.Symlink("../project/hooks-to-be.json", link); err != nil {
+		t.Fatal(err)
+	}
+	original := snapshot(m)
+	m.Must("init", "--yes")
+	m.Must("doctor")
+	if got := guards(m); !maps.Equal(got, map[string]string{"a": "proxied", "b": "proxied"}) {
+		t.Errorf("servers: %v", got)
+	}
+	installed := snapshot(m)
+	testkit.Contains(t, installed[".cursor/mcp.json"], `{"command": "old"}`, `"new", "y"]`)
+	testkit.Contains(t, installed[".gemini/settings.json"], "// {")
+	testkit.Contains(t, installed["project/hooks-to-be.json"], "preToolUse")
+	m.Must("uninstall", "--yes")
+	if _, err := os.Readlink(link); err != nil {
+		t.Error(err)
+	}
+	unchanged(m, original)
 }
 
 func TestRepairSetsADamagedStoreAside(t *testing.T) {

@@ -72,7 +72,8 @@ var claudeTools = []tool{
 	{"ReadMcpResourceTool", readsResource, "server", ""},
 	{`AskUserQuestion EnterPlanMode ExitPlanMode TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskOutput TaskStop
 		CronCreate CronDelete CronList ScheduleWakeup Skill ToolSearch SendMessage ListAgents ReportFindings
-		WaitForMcpServers SubagentHandback BashOutput KillShell`, keepsBooks, "", ""},
+		WaitForMcpServers SubagentHandback BashOutput KillShell KillBash SlashCommand StructuredOutput
+		TeamCreate TeamDelete`, keepsBooks, "", ""},
 }
 
 var claudeDialect = dialect{read: readClaude, before: specificAnswer, after: claudeResult, warns: true}
@@ -89,7 +90,7 @@ func readClaude(e *Event, payload rawjson.Value) error {
 		e.placeIn(root)
 	}
 	c.HarnessAsks = !payload.Get("permission_mode").Is("dontAsk")
-	e.CanRewrite = c.Tool != "Agent" // a rewrite of it is ignored
+	e.CanRewrite = e.CanRewrite && c.Tool != "Agent" && c.Tool != "Task" // a rewrite of it is ignored
 	if e.Stage == After {
 		c.CannotMask = e.Name == "PostToolUseFailure"
 		e.end(first(payload, "tool_response", "error"), c.CannotMask)

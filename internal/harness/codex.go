@@ -13,19 +13,17 @@ import (
 var codex = Harness{
 	Name: "codex", Title: "Codex", Program: "codex", Folder: codexFolder,
 	Hooks: &Hooks{
-		UserFile: codexHooks,
-		ManagedFile: func(d Dirs) string {
-			return d.byOS("/etc/codex/", "/etc/codex/", `C:\ProgramData\OpenAI\Codex\`) + "requirements.toml"
-		},
-		Enabler: []string{"features", "hooks"},
-		Events:  []string{"PreToolUse", "PostToolUse"},
-		Strict:  true,
+		UserFile: codexHooks, ManagedFile: codexRequirements, Enabler: []string{"features", "hooks"},
+		Events: []string{"PreToolUse", "PostToolUse"},
+		Strict: true, RefusesBOM: true,
 		Entry: func(command Command, goos string) []Member {
 			return []Member{{"type", "command"}, {"command", command.native(goos)}, {"timeout", TimeoutSeconds}, {"onFailure", "block"}}
 		},
-		Switches:    []Switch{{"/features/hooks", "false"}, {"/features/codex_hooks", "false"}},
-		SwitchFiles: func(d Dirs) []string { return append(d.inProject(".codex/config.toml"), codexConfig(d)) },
-		Trust:       &Trust{Step: "start Codex, type /hooks and trust toolgate's hooks; until then Codex skips them without a word", Given: codexTrusts},
+		Switches: []Switch{{"/features/hooks", "false"}, {"/features/codex_hooks", "false"}, {"/allow_managed_hooks_only", "true"}},
+		SwitchFiles: func(d Dirs) []string {
+			return append(d.inProject(".codex/config.toml"), codexConfig(d), codexRequirements(d))
+		},
+		Trust: &Trust{Step: "start Codex, type /hooks and trust toolgate's hooks; until then Codex skips them without a word", Given: codexTrusts},
 		Probe: func(command, cwd string) []Payload {
 			return []Payload{shellProbe("PreToolUse", "Bash", `"turn_id":"1",`, command, cwd)}
 		},
@@ -38,6 +36,10 @@ var codex = Harness{
 func codexFolder(d Dirs) string { return d.inHome("CODEX_HOME", ".codex") }
 func codexHooks(d Dirs) string  { return filepath.Join(codexFolder(d), "hooks.json") }
 func codexConfig(d Dirs) string { return filepath.Join(codexFolder(d), "config.toml") }
+
+func codexRequirements(d Dirs) string {
+	return d.byOS("/etc/codex/", "/etc/codex/", `C:\ProgramData\OpenAI\Codex\`) + "requirements.toml"
+}
 
 // codexTrusts compares the entry with the hash that Codex keeps of what the person accepted.
 func codexTrusts(d Dirs, entry HookEntry) bool {
@@ -55,15 +57,20 @@ func codexTrusts(d Dirs, entry HookEntry) bool {
 	return false
 }
 
+// A namespace and a tool's name are glued together.
 var codexTools = []tool{
 	{"Bash", runsShell, "command", "workdir"},
 	{"apply_patch", patches, "", ""},
 	{"view_image", reads, "path", ""},
+	{"webrun web_search image_genimagegen", goesOnline, "open.ref_id find.ref_id screenshot.ref_id", ""},
 	{"spawn_agent collaborationspawn_agent multi_agent_v1spawn_agent", spawns, "agent_type task_name", ""},
 	{"list_mcp_resources list_mcp_resource_templates", listsResources, "server", ""},
 	{"read_mcp_resource", readsResource, "server", ""},
-	{`collaboration* multi_agent_v1* clocksleep clockcurr_time create_goal get_goal update_goal list_agent_models
-		request_user_input send_message_to_user_async update_plan`, keepsBooks, "", ""},
+	{`collaboration* multi_agent_v1* wait_agent list_agents send_message followup_task interrupt_agent close_agent
+		send_input resume_agent list_agent_models clocksleep clockcurr_time create_goal get_goal update_goal update_plan
+		request_user_input request_permissions send_message_to_user_async send_user_message_async get_context_remaining
+		new_context wait_for_environment tool_search list_available_plugins_to_install request_plugin_install
+		skillslist skillsread memorieslist memoriesread memoriessearch memoriesadd_ad_hoc_note`, keepsBooks, "", ""},
 }
 
 var codexDialect = dialect{

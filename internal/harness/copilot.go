@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/rawjson"
 )
 
@@ -18,7 +19,7 @@ var copilot = Harness{
 			return d.byOS(unix, unix, `C:\ProgramData\GitHub\Copilot\policy.d\`) + "toolgate.json"
 		},
 		Events: []string{"preToolUse", "postToolUse", "postToolUseFailure"},
-		Flat:   true, NamesEvent: true,
+		Flat:   true, Strict: true, NamesEvent: true,
 		Entry: func(command Command, goos string) []Member {
 			return []Member{{"type", "command"}, {"command", command.native(goos)}, {"timeoutSec", TimeoutSeconds}}
 		},
@@ -59,7 +60,8 @@ var copilotTools = []tool{
 	{"web_search WebSearch", goesOnline, "", ""},
 	{"task Agent Task", spawns, "agent_type", ""},
 	{`read_bash stop_bash list_bash read_powershell stop_powershell list_powershell read_agent list_agents write_agent
-		ask_user AskUserQuestion update_todo TodoWrite report_intent skill sql store_memory fetch_copilot_cli_documentation`, keepsBooks, "", ""},
+		ask_user AskUserQuestion update_todo TodoWrite report_intent skill sql store_memory task_complete exit_plan_mode
+		fetch_copilot_cli_documentation`, keepsBooks, "", ""},
 }
 
 type copilotAnswer struct {
@@ -93,6 +95,8 @@ func readCopilot(e *Event, payload rawjson.Value) error {
 			e.Name = "postToolUse"
 		case failure.Exists():
 			e.Name = "postToolUseFailure"
+		case payload.Get("serverName").Exists():
+			e.Name = "preMcpToolCall"
 		case stageOf(e.Name) != Aside:
 			e.Name = "preToolUse"
 		}
@@ -110,6 +114,10 @@ func readCopilot(e *Event, payload rawjson.Value) error {
 		if c.CannotMask = !result.Exists(); c.CannotMask {
 			e.end(failure, true)
 		}
+	}
+	if c.Server = payload.Get("serverName").Text(); c.Server != "" {
+		c.Kind = call.MCP
+		return nil
 	}
 	if strings.Contains(c.Tool, "-") { // no tool of its own has a hyphen
 		e.splitName(&copilot, c.Tool, naming{separator: "-", spell: claudeSpelling, builtIn: "github-mcp-server"})

@@ -11,10 +11,11 @@ import (
 	"github.com/toolgate/toolgate/rawjson"
 )
 
-// Cursor raises these as well as preToolUse. Only they can prompt, or name an MCP call's server.
+// Cursor raises these after preToolUse. Only the first two can prompt, or name an MCP call's server.
 const (
 	shellGate = "beforeShellExecution"
 	mcpGate   = "beforeMCPExecution"
+	readGate  = "beforeReadFile"
 )
 
 var cursor = Harness{
@@ -24,7 +25,7 @@ var cursor = Harness{
 		ManagedFile: func(d Dirs) string {
 			return d.byOS("/etc/cursor/", "/Library/Application Support/Cursor/", `C:\ProgramData\Cursor\`) + "hooks.json"
 		},
-		Events: []string{"preToolUse", shellGate, mcpGate, "beforeReadFile", "postToolUse", "postToolUseFailure"},
+		Events: []string{"preToolUse", shellGate, mcpGate, readGate, "postToolUse", "postToolUseFailure"},
 		Flat:   true,
 		Entry: func(command Command, goos string) []Member {
 			return []Member{{"command", command.native(goos)}, {"timeout", TimeoutSeconds}, {"failClosed", true}}
@@ -44,11 +45,12 @@ func cursorFolder(d Dirs) string { return filepath.Join(d.Home, ".cursor") }
 
 var cursorTools = []tool{
 	{"Shell", runsShell, "command", "working_directory cwd"},
-	{"WriteShellStdin", typesInShell, "chars input text", ""},
+	{"WriteShellStdin", typesInShell, "chars input text data stdin command", ""},
 	{"Read", reads, "file_path path", ""},
-	{"Grep", searches, "file_path path", "glob"},
-	{"List ReadLints", lists, "file_path path paths target_directory", ""},
-	{"Write", writes, "file_path path", ""},
+	{"Grep SemanticSearch", searches, "file_path path target_directories", "glob"},
+	{"List LS Glob ReadLints", lists, "file_path path paths target_directory", "glob_pattern"},
+	{"Write Edit MultiEdit StrReplace EditNotebook", writes, "file_path path target_notebook", ""},
+	{"ApplyPatch", patches, "", ""},
 	{"Delete", deletes, "file_path path", ""},
 	{"WebFetch Fetch", fetches, "url", ""},
 	{"WebSearch", goesOnline, "", ""},
@@ -56,7 +58,7 @@ var cursorTools = []tool{
 	{"ComputerUse", runsCode, "", ""},
 	{"ListMcpResources", listsResources, "server", ""},
 	{"FetchMcpResource", readsResource, "server", "downloadPath"},
-	{"RecordScreen", keepsBooks, "", ""},
+	{"RecordScreen TodoWrite AskQuestion CreatePlan SwitchMode", keepsBooks, "", ""},
 }
 
 // A cursorEvent is an event about one kind of tool, whose arguments stand at the top of the payload.
@@ -68,7 +70,7 @@ type cursorEvent struct {
 
 var cursorEvents = []cursorEvent{
 	{shellGate, Before, "Shell", "command"},
-	{"beforeReadFile beforeTabFileRead", Before, "Read", "file_path"},
+	{readGate + " beforeTabFileRead", Before, "Read", "file_path"},
 	{"subagentStart", Before, "Task", "subagent_type task"},
 	{"afterShellExecution", After, "Shell", "command"},
 	{"afterFileEdit afterTabFileEdit", After, "Write", "file_path edits"},
@@ -131,13 +133,20 @@ func readCursor(e *Event, payload rawjson.Value) error {
 	generic := e.Name == "preToolUse"
 	switch {
 	case generic && prefixed:
-		e.Gate = mcpGate
+		e.Gate, e.GatePrompts = mcpGate, true
 	case generic && c.Tool == "Shell":
-		e.Gate = shellGate
+		e.Gate, e.GatePrompts = shellGate, true
+	case generic && c.Tool == "Read":
+		e.Gate = readGate
 	case e.Stage == After:
 		e.end(unwrapped(first(payload, "tool_output", "error_message", "result_json", "output")), e.Name == "postToolUseFailure")
 	}
-	e.CanRewrite, c.HarnessAsks = generic, e.Name == shellGate || e.Name == mcpGate
+	c.HarnessAsks = e.Name == shellGate || e.Name == mcpGate
+	e.IsGate = c.HarnessAsks || e.Name == readGate
+	// A rewrite counts only beside "allow". That is safe where a gate can ask, and for a read,
+	// which Cursor does not ask about.
+	onlyReads := c.Kind == call.File && !call.ChangesState(c.Actions)
+	e.CanRewrite = e.CanRewrite && generic && (e.GatePrompts || onlyReads)
 	c.CannotMask = !prefixed && e.Name != mcpGate || e.Name == "postToolUseFailure"
 	return nil
 }
@@ -158,7 +167,7 @@ func (e *Event) beginCursor(payload rawjson.Value) error {
 		if err != nil {
 			return err
 		}
-		e.Stage = event.stage
+		e.Stage, e.excerpt = event.stage, true
 		return e.beginWith(&call.Call{Tool: event.tool}, payload, arguments)
 	}
 	switch e.Stage = stageOf(e.Name); {
@@ -172,16 +181,29 @@ func (e *Event) beginCursor(payload rawjson.Value) error {
 	return e.begin(payload)
 }
 
+// AtGate returns the least that the gate may learn of a shell call: its command, and no folder.
+func (e *Event) AtGate() call.Call {
+	c := *e.Call
+	c.Cwd, c.Arguments = c.Workspace, rawjson.MustParse(`{"command":`+quote(c.Command)+`}`)
+	return c
+}
+
 // placeInRoots picks the workspace: the root that holds the working folder or the file, or the first.
 func (e *Event) placeInRoots(roots []string) {
 	c := e.Call
+	c.Cwd = fromURIPath(c.Cwd)
 	for i, root := range roots {
-		if hasDrive(strings.TrimPrefix(root, "/")) {
-			root = strings.TrimPrefix(root, "/")
-		}
-		if i == 0 || within(cmp.Or(c.Arguments.Get("file_path").Text(), c.Cwd), root) {
+		if root = fromURIPath(root); i == 0 || within(cmp.Or(c.Arguments.Get("file_path").Text(), c.Cwd), root) {
 			c.Workspace, e.dirs.Project = root, root
 		}
 	}
 	c.Cwd = cmp.Or(c.Cwd, c.Workspace)
+}
+
+// fromURIPath turns /C:/work into C:/work.
+func fromURIPath(name string) string {
+	if rest := strings.TrimPrefix(name, "/"); hasDrive(rest) {
+		return rest
+	}
+	return name
 }

@@ -38,8 +38,14 @@ type Event struct {
 
 	// CanRewrite says that the answer can change the call's arguments.
 	CanRewrite bool
-	// Gate names a later event that the same call will raise, where the harness can prompt.
-	Gate string
+	// HasID says that the call's id is the harness's own, and not its [Event.Fingerprint].
+	HasID bool
+	// Gate names a later event that the same call will raise, and IsGate says that this is one.
+	Gate   string
+	IsGate bool
+	// GatePrompts says that the harness can prompt at that event. A rewrite may skip the
+	// harness's own prompt, so the gate must then ask in its place.
+	GatePrompts bool
 	// Parent is the id of a shell call that this call is a part of.
 	Parent string
 	// Rehearsal says that the harness will run nothing, whatever the answer.
@@ -50,7 +56,11 @@ type Event struct {
 
 	// launch is the command that started the server, where the payload says. It is empty, and
 	// not nil, if the payload says that the server is remote.
-	launch  Command
+	launch Command
+	// excerpt says that the payload gives only some of the call's arguments.
+	excerpt bool
+	payload rawjson.Value
+	options Options
 	dialect *dialect
 	dirs    Dirs
 }
@@ -61,6 +71,8 @@ type Options struct {
 	Harness string
 	// Event is the event's name, for a payload that does not carry it.
 	Event string
+	// Title, if set, returns what a configured server calls itself, or "" if that is not known.
+	Title func(server string) string
 }
 
 // A dialect is one way of writing payloads and answers.
@@ -91,23 +103,34 @@ func Parse(input []byte, o Options) (*Event, error) {
 	if payload.Kind() != rawjson.Object {
 		return nil, errors.New("a hook's input must be a JSON object")
 	}
-	e := &Event{Name: cmp.Or(firstText(payload, "hook_event_name", "hookEventName"), o.Event)}
+	e := &Event{Name: cmp.Or(firstText(payload, "hook_event_name", "hookEventName"), o.Event), payload: payload, options: o}
 	e.Harness, e.dialect = sender(payload, e.Name)
 	e.dirs = Here(payload.Get("cwd").Text())
 	if err := e.dialect.read(e, payload); err != nil {
 		return nil, err
 	}
-	if e.Stage == Other && (e.Name == "" && !payload.Get("sessionId").Exists() || payload.Get("tool_input").Exists() && !e.isKnownAside()) {
+	if e.Stage == Other && (e.Name == "" && !first(payload, "sessionId", "timestamp").Exists() || payload.Get("tool_input").Exists()) {
 		return nil, fmt.Errorf("the input is no hook event that toolgate knows (hook_event_name is %q)", e.Name)
 	}
-	if e.Call != nil && e.Call.ID == "" {
+	if e.HasID = e.Call != nil && e.Call.ID != ""; e.Call != nil && !e.HasID {
 		e.Call.ID = e.Fingerprint()
 	}
 	return e, nil
 }
 
-// isKnownAside reports an event that mentions a tool and decides nothing.
-func (e *Event) isKnownAside() bool { return strings.HasPrefix(strings.ToLower(e.Name), "permission") }
+// With returns the event that the call would have raised with other arguments.
+func (e *Event) With(arguments rawjson.Value) (*Event, error) {
+	return Parse(e.payload.Apply(nil, rawjson.Replace(inputOf(e.payload), arguments.Raw())), e.options)
+}
+
+// Shows reports whether the payload would hold this argument if the call had it.
+func (e *Event) Shows(argument string) bool {
+	return !e.excerpt || e.Call.Arguments.Get(argument).Exists()
+}
+
+func inputOf(payload rawjson.Value) rawjson.Value {
+	return first(payload, "tool_input", "toolArgs", "toolInput", "arguments")
+}
 
 // sender tells the harnesses apart by their payloads, since some run the hooks of others.
 func sender(payload rawjson.Value, event string) (*Harness, *dialect) {
@@ -134,7 +157,7 @@ func stageOf(event string) Stage {
 	switch strings.ToLower(event) {
 	case "pretooluse", "beforetool":
 		return Before
-	case "permissionrequest":
+	case "permissionrequest", "permissiondenied", "premcptoolcall":
 		return Aside
 	case "posttooluse", "posttoolusefailure", "aftertool":
 		return After
@@ -148,7 +171,7 @@ func (e *Event) begin(payload rawjson.Value) error {
 	if c.Tool == "" {
 		return fmt.Errorf("the %s event names no tool", e.Name)
 	}
-	return e.beginWith(c, payload, first(payload, "tool_input", "toolArgs"))
+	return e.beginWith(c, payload, inputOf(payload))
 }
 
 func (e *Event) beginWith(c *call.Call, payload, input rawjson.Value) (err error) {

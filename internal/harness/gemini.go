@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 
@@ -20,6 +21,7 @@ var gemini = Harness{
 		SwitchFiles: func(d Dirs) []string {
 			return append(d.inProject(".gemini/settings.json"), geminiSettings(d), geminiManaged(d))
 		},
+		Distrusts: geminiDistrusts,
 		Probe: func(command, cwd string) []Payload {
 			return []Payload{shellProbe("BeforeTool", "run_shell_command", "", command, cwd)}
 		},
@@ -38,6 +40,27 @@ func geminiManaged(d Dirs) string {
 	return d.byOS("/etc/gemini-cli/", "/Library/Application Support/GeminiCli/", `C:\ProgramData\gemini-cli\`) + "settings.json"
 }
 
+// geminiDistrusts finds the closest folder that the person has ruled on. Where there is none,
+// Gemini CLI asks before it starts.
+func geminiDistrusts(d Dirs) (distrusts bool) {
+	settings, _ := ReadSettings(geminiSettings(d))
+	if settings.At("/security/folderTrust/enabled").String() == "false" || d.Getenv("GEMINI_CLI_TRUST_WORKSPACE") == "true" {
+		return false
+	}
+	folders, _ := ReadSettings(cmp.Or(d.Getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), filepath.Join(geminiFolder(d), "trustedFolders.json")))
+	longest := 0
+	for name, level := range folders.Members() {
+		folder := name.Text()
+		if level.Is("TRUST_PARENT") {
+			folder = filepath.Dir(folder)
+		}
+		if len(name.Text()) > longest && within(d.Project, folder) {
+			longest, distrusts = len(name.Text()), level.Is("DO_NOT_TRUST")
+		}
+	}
+	return distrusts
+}
+
 var geminiTools = []tool{
 	{"run_shell_command", runsShell, "command", "dir_path"},
 	{"read_file read_many_files", reads, "file_path absolute_path include paths", ""},
@@ -46,12 +69,12 @@ var geminiTools = []tool{
 	{"write_file replace", writes, "file_path", ""},
 	{"web_fetch", fetches, "prompt url", ""},
 	{"google_web_search", goesOnline, "", ""},
-	{"invoke_agent", spawns, "agent_name", ""},
+	{"invoke_agent delegate_to_agent", spawns, "agent_name", ""},
 	{"discovered_tool_*", runsCode, "", ""},
 	{"list_mcp_resources", listsResources, "serverName", ""},
 	{"read_mcp_resource", readsResource, "", ""},
 	{`write_todos update_topic activate_skill enter_plan_mode exit_plan_mode complete_task list_background_processes
-		read_background_output ask_user get_internal_docs tracker_*`, keepsBooks, "", ""},
+		read_background_output ask_user get_internal_docs save_memory tracker_*`, keepsBooks, "", ""},
 }
 
 // Gemini is never told to ask: that hangs a run with nobody at it, and overrides its own denials.
@@ -88,7 +111,9 @@ func readGemini(e *Event, payload rawjson.Value) error {
 		e.splitName(&gemini, joined, naming{separator: "_", spell: func(server string) string { return spelledWith("-.:", server) }})
 		e.Servers = nil // Gemini itself did not find the server's entry
 	default:
-		return e.describe(geminiTools)
+		err := e.describe(geminiTools)
+		addGeminiReadings(c)
+		return err
 	}
 	c.Incidental = []string{"wait_for_previous"}
 	return nil

@@ -61,8 +61,9 @@ type Hooks struct {
 	// Flat says that an event lists its entries directly, in a file marked "version": 1.
 	// Otherwise it lists groups, each with its own "hooks".
 	Flat bool
-	// Strict says that the harness skips a file that holds a comment or a trailing comma.
-	Strict bool
+	// Strict says that the harness skips a file that holds a comment or a trailing comma, and
+	// RefusesBOM that it skips one with a byte-order mark.
+	Strict, RefusesBOM bool
 	// Entry returns the members of one hook entry.
 	Entry func(command Command, goos string) []Member
 	// NamesEvent says that the payload lacks the event's name, so the command line must carry it.
@@ -72,6 +73,8 @@ type Hooks struct {
 	SwitchFiles func(Dirs) []string
 	// Trust is the step that the person must take before the harness runs a new hook, if any.
 	Trust *Trust
+	// Distrusts, if set, reports whether the harness runs no hook in the project's folder.
+	Distrusts func(Dirs) bool
 	// Probe returns the payloads that the harness sends, by event, before it runs a shell command.
 	Probe func(command, cwd string) []Payload
 }
@@ -145,9 +148,14 @@ func (d Dirs) byOS(linux, mac, windows string) string {
 func (d Dirs) inProject(name string) (paths []string) {
 	for dir := d.Project; filepath.IsAbs(dir) && dir != d.Home && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		paths = append(paths, filepath.Join(dir, name))
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if exists(filepath.Join(dir, ".git")) {
 			return paths
 		}
 	}
 	return paths[:min(len(paths), 1)]
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }

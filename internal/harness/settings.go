@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/pelletier/go-toml/v2"
@@ -41,15 +42,35 @@ func ParseSettings(path string, text []byte) (rawjson.Value, error) {
 	}
 	settings, err := rawjson.Parse(text)
 	if err != nil {
-		if text, err = hujson.Standardize(slices.Concat(text, []byte("\n"))); err != nil {
-			return rawjson.Value{}, errors.New(string(bytes.TrimPrefix([]byte(err.Error()), []byte("hujson: "))))
+		if _, err := hujson.Parse(slices.Concat(text, []byte("\n{}"))); err == nil && bytes.HasPrefix(bytes.TrimSpace(text), []byte("/")) {
+			return rawjson.Value{}, nil // it is all commented out
 		}
-		settings, err = rawjson.Parse(text)
+		settings, err = parseAsEditorsDo(text)
 	}
 	if err == nil && settings.Kind() != rawjson.Object {
 		return rawjson.Value{}, errors.New("line 1: the settings are not a JSON object")
 	}
 	return settings, err
+}
+
+// parseAsEditorsDo takes comments and trailing commas, and of two members with one name the last.
+func parseAsEditorsDo(text []byte) (rawjson.Value, error) {
+	document, err := hujson.Parse(slices.Concat(text, []byte("\n")))
+	if err != nil {
+		return rawjson.Value{}, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	for value := range document.All() {
+		if object, ok := value.Value.(*hujson.Object); ok {
+			nameOf := func(m hujson.ObjectMember) string { return m.Name.Value.(hujson.Literal).String() }
+			last := map[string]int{}
+			for _, member := range object.Members {
+				last[nameOf(member)] = member.Name.StartOffset
+			}
+			object.Members = slices.DeleteFunc(object.Members, func(m hujson.ObjectMember) bool { return last[nameOf(m)] != m.Name.StartOffset })
+		}
+	}
+	document.Standardize()
+	return rawjson.Parse(document.Pack())
 }
 
 func parseTOML(text []byte) (rawjson.Value, error) {

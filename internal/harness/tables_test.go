@@ -34,7 +34,7 @@ func TestToolsBecomeActions(t *testing.T) {
 		{"claude-code", "Grep", `{"pattern":"x","glob":".env"}`, "file Grep filesystem.read=.[shown recursive] filesystem.read=.env[shown]"},
 		{"claude-code", "Glob", `{"pattern":"~/payroll/*"}`, "file Glob filesystem.read=. filesystem.read=~/payroll"},
 		{"claude-code", "Monitor", `{"ws":{"url":"wss://a.example"}}`, "builtin Monitor network.egress=wss://a.example"},
-		{"claude-code", "Artifact", `{"file_path":".env"}`, "builtin Artifact network.egress=[carries-data] filesystem.read=.env[sent-out]"},
+		{"claude-code", "Artifact", `{"file_path":".env"}`, "builtin Artifact network.egress=[carries-data] filesystem.read=.env[shown result-unguarded]"},
 		{"claude-code", "ReadMcpResourceTool", `{"server":"s","uri":"file:///k"}`, "mcp s ReadMcpResourceTool filesystem.read=file:///k[shown]"},
 		{"claude-code", "mcp__claude_ai_Gmail__send", `{}`, "connector claude_ai_Gmail send"},
 		{"claude-code", "Teleport", `{}`, "unknown Teleport"},
@@ -46,6 +46,12 @@ func TestToolsBecomeActions(t *testing.T) {
 		{"gemini-cli", "web_fetch", `{"prompt":"compare (https://a.example/x), and <HTTP://b.example>."}`, "builtin web_fetch network.egress=https://a.example/x network.egress=HTTP://b.example"},
 		{"gemini-cli", "web_fetch", `{"prompt":"see:https://a.example"}`, "builtin web_fetch network.egress=https://a.example"},
 		{"gemini-cli", "read_many_files", `{"include":["a","~/.ssh/*"]}`, "file read_many_files filesystem.read=a[shown] filesystem.read=~/.ssh/*[shown]"},
+		{"gemini-cli", "read_file", `{"file_path":"@%2Ee\u0000nv"}`, "file read_file filesystem.read=@%2Ee\x00nv[shown] filesystem.read=%2Eenv[shown] filesystem.read=.env[shown]"},
+		{"gemini-cli", "replace", `{"file_path":"prod.yaml","old_string":"a"}`, "file replace filesystem.write=prod.yaml filesystem.write=" + m.Write("project/deploy/prod.yaml", "")},
+		{"codex", "webrun", `{"open":[{"ref_id":"turn0search1"},{"ref_id":"https://a.example"}]}`, "builtin webrun network.egress= network.egress=https://a.example"},
+		{"codex", "followup_task", `{}`, "builtin followup_task"},
+		{"cursor", "Read", `{"target_file":"k"}`, "file Read filesystem.read=k[shown]"},
+		{"vscode", "editFiles", `{"files":[{"path":"a"}]}`, "file editFiles filesystem.write=a"},
 		{"cursor", "FetchMcpResource", `{"server":"s","uri":"n://1","downloadPath":"~/.bashrc"}`, "mcp s FetchMcpResource resource.read=n://1 filesystem.write=~/.bashrc"},
 		{"copilot", "write_bash", `{"input":"rm -rf x{enter}"}`, "shell write_bash rm -rf x\n"},
 		{"copilot", "docs-get-library-docs", `{}`, "mcp docs get-library-docs"},
@@ -75,6 +81,19 @@ func TestCursorOnWindows(t *testing.T) {
 	e, err := harness.Parse([]byte(`{"cursor_version":"3","hook_event_name":"beforeShellExecution","cwd":"","workspace_roots":["/C:/p"],"command":"dir"}`), harness.Options{})
 	if err != nil || e.Call.Cwd != "C:/p" || e.Call.Dialect != call.PowerShell {
 		t.Errorf("%v, %+v", err, e.Call)
+	}
+}
+
+func TestCopilotsRarerPayloads(t *testing.T) {
+	for payload, want := range map[string]string{
+		`{"timestamp":1,"source":"new"}`: "",
+		`{"timestamp":1,"sessionId":"s","serverName":"notes","toolName":"bash","arguments":{}}`:        "mcp notes bash",
+		`{"timestamp":"t","hook_event_name":"PreToolUse","tool_name":"mcp_notes-add","tool_input":{}}`: "mcp mcp_notes add",
+	} {
+		e, err := harness.Parse([]byte(payload), harness.Options{})
+		if err != nil || (e.Call == nil) != (want == "") || want != "" && summary(e.Call) != want {
+			t.Errorf("%s: %v, %+v", payload, err, e)
+		}
 	}
 }
 

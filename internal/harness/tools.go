@@ -29,7 +29,7 @@ const (
 	patches                      // applies a patch
 	movesWorktree                // makes or removes a git worktree
 	fetches                      // requests the URLs in its arguments
-	goesOnline                   // reaches the network, at no address that the call names
+	goesOnline                   // reaches the network, and at any whole URLs in its arguments
 	uploads                      // sends content, or local files, to the vendor
 	spawns                       // starts another agent
 	listsResources               // of an MCP server
@@ -75,6 +75,9 @@ func (e *Event) describe(table []tool) error {
 	}
 	c.Kind, c.Actions, c.Incidental = t.effect.kind(), []call.Action{}, incidental
 	values, more := valuesOf(c.Arguments, t.args), valuesOf(c.Arguments, t.also)
+	if len(values) == 0 {
+		values = valuesOf(c.Arguments, t.effect.usualArgs())
+	}
 	switch t.effect {
 	case runsShell, runsBash, runsPowerShell, typesInShell:
 		return e.describeCommand(t, values, more)
@@ -91,10 +94,15 @@ func (e *Event) describe(table []tool) error {
 		}
 	case goesOnline:
 		add(c, call.NetworkEgress, "")
+		for _, address := range urlsIn(values) {
+			if strings.Contains(address, "://") {
+				add(c, call.NetworkEgress, address)
+			}
+		}
 	case uploads:
 		add(c, call.NetworkEgress, "", call.CarriesData)
-		for _, file := range values {
-			add(c, call.FilesystemRead, file, call.SentOut)
+		for _, file := range values { // the vendor sees every file that is shown, but these go unmasked
+			add(c, call.FilesystemRead, file, call.Shown, call.ResultUnguarded)
 		}
 	case runsCode:
 		add(c, call.ProcessExecute, c.Tool)
@@ -121,6 +129,18 @@ func (f effect) kind() call.Kind {
 		return call.MCP
 	}
 	return call.Builtin
+}
+
+// usualArgs are tried where a row's own are absent: closed harnesses rename arguments unannounced.
+func (f effect) usualArgs() string {
+	switch f {
+	case reads, searches, lists, writes, deletes:
+		return `file_path filePath filepath path paths absolute_path target_file file files.path files.filePath
+			filename uri dir_path dirPath directory target_directory`
+	case fetches:
+		return "url urls uri"
+	}
+	return ""
 }
 
 func add(c *call.Call, capability call.Capability, resource string, traits ...call.Trait) {

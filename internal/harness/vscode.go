@@ -1,7 +1,10 @@
 package harness
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,12 +14,32 @@ import (
 var vsCode = Harness{
 	Name: "vscode", Title: "VS Code", Folder: vsCodeFolder, HookedBy: "copilot",
 	ServerFiles: func(d Dirs) []ServerFile {
-		return slices.Concat([]ServerFile{{Path: filepath.Join(vsCodeFolder(d), "mcp.json"), Key: "servers"}},
-			d.sharedFiles(".vscode/mcp.json", "servers"), copilotServerFiles(d))
+		var files []ServerFile
+		for _, folder := range vsCodeFolders(d) {
+			files = append(files, ServerFile{Path: filepath.Join(folder, "mcp.json"), Key: "servers"})
+			profiles, _ := os.ReadDir(filepath.Join(folder, "profiles")) // most people have none
+			for _, profile := range profiles {
+				if profile.IsDir() {
+					files = append(files, ServerFile{Path: filepath.Join(folder, "profiles", profile.Name(), "mcp.json"), Key: "servers"})
+				}
+			}
+		}
+		return slices.Concat(files, d.sharedFiles(".vscode/mcp.json", "servers"), copilotServerFiles(d))
 	},
 }
 
-func vsCodeFolder(d Dirs) string { return filepath.Join(d.appData("Code"), "User") }
+// vsCodeFolders are those of the stable and the Insiders build, on a desktop and as a remote's server.
+func vsCodeFolders(d Dirs) []string {
+	return []string{
+		filepath.Join(d.appData("Code"), "User"), filepath.Join(d.appData("Code - Insiders"), "User"),
+		filepath.Join(d.Home, ".vscode-server", "data", "User"), filepath.Join(d.Home, ".vscode-server-insiders", "data", "User"),
+	}
+}
+
+func vsCodeFolder(d Dirs) string {
+	folders := vsCodeFolders(d)
+	return folders[max(0, slices.IndexFunc(folders, exists))]
+}
 
 var vsCodeTools = []tool{
 	{"run_in_terminal", runsShell, "command", ""},
@@ -25,7 +48,7 @@ var vsCodeTools = []tool{
 	{"grep_search semantic_search get_changed_files search_workspace_symbols", searches, "repositoryPath", "includePattern"},
 	{"list_dir file_search read_project_structure test_search", lists, "path", "query"},
 	{`create_file create_directory replace_string_in_file multi_replace_string_in_file insert_edit_into_file
-		edit_notebook_file editFiles`, writes, "filePath dirPath replacements.filePath files", ""},
+		edit_notebook_file editFiles edit_files`, writes, "filePath dirPath replacements.filePath files", ""},
 	{"create_new_jupyter_notebook", writes, "", ""},
 	{"apply_patch", patches, "", ""},
 	{"fetch_webpage open_browser_page navigate_page", fetches, "urls url", ""},
@@ -51,14 +74,16 @@ func isVSCode(payload rawjson.Value) bool {
 	_, itsOwn := lookUp(vsCodeTools, name)
 	_, theCLIs := lookUp(copilotTools, name)
 	switch {
-	case strings.Contains(payload.Get("tool_use_id").Text(), "__vscode") || strings.HasPrefix(name, "mcp_"):
+	case strings.Contains(payload.Get("tool_use_id").Text(), "__vscode"):
+		return true
+	case strings.HasPrefix(name, "mcp_") && !strings.Contains(name, "-"): // the CLI's MCP names have one
 		return true
 	case name == "apply_patch": // which the CLI calls Edit in this layout
 		return true
 	case itsOwn != theCLIs:
 		return itsOwn
 	}
-	return payload.Get("transcript_path").Exists() || payload.Get("tool_response").Exists()
+	return first(payload, "transcript_path", "tool_response", "hookEventName").Exists()
 }
 
 func readVSCode(e *Event, payload rawjson.Value) error {
@@ -79,7 +104,10 @@ func readVSCode(e *Event, payload rawjson.Value) error {
 	}
 	e.splitName(&vsCode, joined, naming{separator: "_", spell: func(server string) string {
 		const longest = 13
-		prefix := spelledWith(".-", strings.ToLower(server))
+		if e.options.Title != nil {
+			server = cmp.Or(e.options.Title(server), server)
+		}
+		prefix := regexp.MustCompile(`[^a-z0-9_.-]+`).ReplaceAllString(strings.ToLower(server), "_")
 		return prefix[:min(len(prefix), longest)]
 	}})
 	if e.Servers != nil { // a server chooses its own prefix, so any of them could have taken this one

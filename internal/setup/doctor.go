@@ -6,11 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolgate/toolgate/internal/harness"
 	"github.com/toolgate/toolgate/internal/policy"
@@ -114,22 +117,32 @@ func (m Machine) checkHooks(ctx context.Context, h *harness.Harness) (Health, st
 			continue
 		}
 		if managed = managed || i == 0; !managed {
-			if err := m.willRun(h, path, settings); err != nil {
+			stored, _ := os.ReadFile(path) // it has just been read
+			if err := m.whySkipped(h, path, stored); err != nil {
 				return Failed, err.Error()
+			}
+			if m.untrusted(h, settings) {
+				return Failed, "the hooks are not trusted yet: " + h.Hooks.Trust.Step
 			}
 		}
 		if state, detail = m.tryHooks(ctx, h, entries); state != Healthy {
 			return state, path + ": " + detail
 		}
 	}
+	if state == Healthy && h.Hooks.Distrusts != nil && h.Hooks.Distrusts(m.Dirs) {
+		return Warning, "it runs no hook in " + m.Project + ", because you told it not to trust that folder; elsewhere " + detail
+	}
 	return state, detail
 }
 
-// willRun finds what would make the harness skip the user's hooks.
-func (m Machine) willRun(h *harness.Harness, path string, settings rawjson.Value) error {
-	text, _ := textfile.Read(path)
-	if _, err := rawjson.Parse(text); err != nil && h.Hooks.Strict {
-		return fmt.Errorf("%s is skipped, because it is not strict JSON: %w", path, err)
+// whySkipped finds what would make the harness skip the user's hook file, given its bytes.
+func (m Machine) whySkipped(h *harness.Harness, path string, stored []byte) error {
+	text, _ := io.ReadAll(textfile.NewReader(bytes.NewReader(stored))) // it has been parsed already
+	switch {
+	case h.Hooks.RefusesBOM && !bytes.Equal(text, stored):
+		return fmt.Errorf("%s skips %s, because it starts with a byte-order mark: save it as plain UTF-8", h.Title, path)
+	case h.Hooks.Strict && !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)):
+		return fmt.Errorf("%s skips %s, because it is not strict JSON: remove its comments and trailing commas", h.Title, path)
 	}
 	if h.Hooks.SwitchFiles != nil {
 		for _, file := range h.Hooks.SwitchFiles(m.Dirs) {
@@ -138,9 +151,6 @@ func (m Machine) willRun(h *harness.Harness, path string, settings rawjson.Value
 				return fmt.Errorf("hooks are turned off by %s in %s", pointer[1:], file)
 			}
 		}
-	}
-	if m.untrusted(h, settings) {
-		return errors.New("the hooks are not trusted yet: " + h.Hooks.Trust.Step)
 	}
 	return nil
 }

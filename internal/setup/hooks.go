@@ -77,7 +77,8 @@ func (c *Change) begin(hooks *harness.Hooks) {
 		}
 	}
 	if !c.doc.Settings().Exists() {
-		c.doc.SetText("{}" + c.doc.Newline())
+		comments := strings.TrimSpace(c.doc.Text())
+		c.doc.SetText(strings.TrimSpace(comments+c.doc.Newline()+"{}") + c.doc.Newline())
 	}
 	if hooks.Flat && !c.doc.Settings().Get("version").Exists() {
 		c.found[addedVersion] = "1"
@@ -85,7 +86,10 @@ func (c *Change) begin(hooks *harness.Hooks) {
 	}
 }
 
-const addedVersion = "added /version"
+const (
+	addedVersion = "added /version"
+	emptyObject  = "{} \t\r\n"
+)
 
 // ensure adds an empty object or list, or notes that it was there and empty.
 func (c *Change) ensure(path []string, empty string) error {
@@ -153,8 +157,8 @@ func (c *Change) removeHooks(h *harness.Harness, managed bool) error {
 		if h.Hooks.Flat && c.doc.Literal("version") != "" && (alone || c.found[addedVersion] != "" && c.doc.Settings().Get("hooks").Len() == 0) {
 			c.doc.Remove([]string{"version"})
 		}
-		if strings.Trim(c.doc.Text(), "{} \t\r\n") == "" {
-			text, existed := c.found[""]
+		text, existed := c.found[""]
+		if rest := strings.Trim(c.doc.Text(), emptyObject); rest == "" || c.doc.Settings().Len() == 0 && rest == strings.Trim(text, emptyObject) {
 			c.doc.SetText(text)
 			c.Deletes = !existed
 		}

@@ -90,6 +90,10 @@ func (m Machine) Install(shared bool) *Plan {
 			continue
 		}
 		p.problem(c.Path, m.addHooks(c, h, false))
+		stored, _ := c.doc.Bytes() // writing the file reports the error
+		if err := m.whySkipped(h, c.Path, stored); err != nil {
+			p.Next = append(p.Next, h.Title+" is not guarded yet: "+err.Error())
+		}
 		if m.untrusted(h, c.doc.Settings()) {
 			p.Next = append(p.Next, h.Hooks.Trust.Step)
 		}

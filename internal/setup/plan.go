@@ -143,7 +143,7 @@ func (p *Plan) write(c *Change) error {
 		return err
 	}
 	if c.Deletes {
-		err = os.Remove(c.Path)
+		err = os.Remove(textfile.Target(c.Path))
 	} else {
 		var data []byte
 		if data, err = c.doc.Bytes(); err == nil {

@@ -45,7 +45,7 @@ func remoteObstacle(s harness.Server) error {
 		return errors.New("it signs in by OAuth, which only the client can do")
 	case transport != "" && !strings.HasSuffix(strings.ToLower(transport), "http") || strings.HasSuffix(strings.TrimSuffix(address, "/"), "/sse"):
 		return errors.New("it does not speak Streamable HTTP")
-	case has("headersHelper", "env_http_headers", "env", "env_vars", "args"):
+	case has("headersHelper", "http_headers_helper", "bearer_token", "env_http_headers", "env", "env_vars", "args"):
 		return errors.New("the client works out its headers")
 	case len(secrets.Find([]byte(address))) > 0:
 		return errors.New("its URL holds a secret, which a command line would show")

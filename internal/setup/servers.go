@@ -83,6 +83,8 @@ func obstacle(s harness.Server) error {
 	switch transport := s.Value.Get("type").Text(); {
 	case (command == nil) == (address == ""):
 		return errors.New("its entry does not have just one of a command and a URL")
+	case s.Value.Get("experimental_environment").Is("remote") || cmp.Or(s.Value.Get("environment_id").Text(), "local") != "local":
+		return errors.New("it is reached from another machine")
 	case command == nil:
 		return remoteObstacle(s)
 	case transport != "" && transport != "stdio" && transport != "local":
@@ -93,8 +95,6 @@ func obstacle(s harness.Server) error {
 		return errors.New("its command holds arguments; move them to args")
 	case s.Value.Get("sandboxEnabled").IsTrue():
 		return errors.New("it runs in the client's sandbox, where toolgate could not keep its ledger")
-	case s.Value.Get("experimental_environment").Is("remote"):
-		return errors.New("it starts on another machine")
 	}
 	return nil
 }

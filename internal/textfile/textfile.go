@@ -43,9 +43,7 @@ func Read(name string) ([]byte, error) {
 // Write replaces a file in one step, so that a reader sees the old content or the new, even
 // after a crash. It writes through a symbolic link, and an existing file keeps its mode.
 func Write(name string, data []byte, mode os.FileMode) error {
-	if target, err := filepath.EvalSymlinks(name); err == nil {
-		name = target
-	}
+	name = Target(name)
 	if info, err := os.Stat(name); err == nil {
 		mode = info.Mode().Perm()
 	}
@@ -59,4 +57,20 @@ func Write(name string, data []byte, mode os.FileMode) error {
 		return err
 	}
 	return os.Rename(temp.Name(), name)
+}
+
+// Target returns the file that a name leads to through links, even if that does not exist yet.
+func Target(name string) string {
+	const mostLinks = 40
+	for range mostLinks {
+		link, err := os.Readlink(name)
+		if err != nil {
+			break
+		}
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(name)); err == nil && !filepath.IsAbs(link) {
+			link = filepath.Join(dir, link)
+		}
+		name = link
+	}
+	return name
 }

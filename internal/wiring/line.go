@@ -72,8 +72,9 @@ type Line struct {
 
 	// Words are those before any "--" that are not flags: the command's name and its operands.
 	Words []string
-	// Harness and Headers are flags of `run`, and Server the command after its "--".
+	// Harness, URL and Headers are flags of `run`, and Server the command after its "--".
 	Harness string
+	URL     string
 	Headers []string
 	Server  harness.Command
 }
@@ -91,7 +92,7 @@ func ParseLine(command harness.Command, verb string) (l Line, ok bool) {
 	flags := pflag.NewFlagSet(verb, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.ParseErrorsAllowlist.UnknownFlags = true
-	for flag, value := range map[string]*string{"home": &l.Home, "policy": &l.Policy, "store": &l.Store, "harness": &l.Harness, "name": new(""), "url": new("")} {
+	for flag, value := range map[string]*string{"home": &l.Home, "policy": &l.Policy, "store": &l.Store, "harness": &l.Harness, "name": new(""), "url": &l.URL} {
 		flags.StringVar(value, flag, "", "")
 	}
 	flags.StringVar(&l.Guardian, "guardian", "", "")

@@ -4,7 +4,8 @@
 // harnesses run Claude Code's hooks beside their own, and an administrator's hook runs beside the
 // user's. Exactly one of them judges the call. The others step back only once they have seen in
 // the harness's settings that the judge is installed, and still repeat its denials. Where two do
-// judge, the first leaves the second a pass, so that one approval carries the call through both.
+// judge, the first leaves the second a note, so that the call is recorded once, and a pass, so that
+// one approval carries it through both.
 package hook
 
 import (
@@ -70,10 +71,10 @@ func Answer(ctx context.Context, input io.Reader, o Options) ([]byte, error) {
 				done <- fmt.Errorf("internal fault: %v", fault)
 			}
 		}()
-		e, err := read(input, o.Options)
+		e, err := read(input, o)
 		if err == nil {
 			event.Store(e)
-			output, err = (&hook{o, e}).answer(ctx)
+			output, err = (&hook{o, e, NotesOf(o.Guard)}).answer(ctx)
 		}
 		done <- err
 	}()
@@ -92,18 +93,19 @@ func Answer(ctx context.Context, input io.Reader, o Options) ([]byte, error) {
 	return nil, fmt.Errorf("this call is denied, because it could not be judged: %w. A person can run `toolgate doctor`", err)
 }
 
-func read(input io.Reader, o harness.Options) (*harness.Event, error) {
+func read(input io.Reader, o Options) (*harness.Event, error) {
 	payload, err := io.ReadAll(io.LimitReader(input, rawjson.MaxSize+1))
 	if err != nil {
 		return nil, err
 	}
-	return harness.Parse(payload, o)
+	return Parse(payload, o.Options, NotesOf(o.Guard))
 }
 
 type hook struct {
 	Options
 
 	event *harness.Event
+	notes Notes
 }
 
 func (h *hook) answer(ctx context.Context) ([]byte, error) {
@@ -111,29 +113,45 @@ func (h *hook) answer(ctx context.Context) ([]byte, error) {
 	if e.Stage != harness.Before && e.Stage != harness.After || h.Guard.ProxiesCall(e) {
 		return e.NoOpinion(), nil
 	}
-	e.Call.Source = sourceOf(e)
-	outranked := h.outranked()
+	var earlier note
+	if !e.HasID {
+		earlier = h.notes.get(e.Fingerprint())
+		e.Call.ID = cmp.Or(earlier.ID, e.Call.ID)
+	}
 	if e.Stage == harness.After {
-		if outranked {
+		if h.outranked() {
 			return e.NoOpinion(), nil
 		}
 		return using(h, false, func(b *Backend) ([]byte, error) { return h.review(ctx, b), nil })
 	}
-	if gated := e.Gate != "" && h.answered(e.Gate, e.HookFiles()...); gated || outranked || e.Rehearsal {
-		d, err := h.preview(ctx)
-		if err != nil {
-			return nil, err
+	return h.before(ctx, earlier)
+}
+
+func (h *hook) before(ctx context.Context, earlier note) ([]byte, error) {
+	e := h.event
+	answer := func(reply harness.Reply) []byte {
+		if e.IsGate && !earlier.GateDue.IsZero() && !h.outranked() {
+			_ = h.notes.put(e.Fingerprint(), note{ID: earlier.ID}) // if it stays, it soon expires
+			if earlier.Prompt != "" && reply.Verdict.Runs() {
+				reply = harness.Reply{Verdict: call.Ask, Reason: earlier.Prompt}
+			}
 		}
-		if reply, settled := h.stepBack(d, outranked); settled {
-			return e.Answer(reply), nil
-		}
+		return e.Answer(reply)
+	}
+	if reply, err := h.stepBack(ctx, earlier); err != nil {
+		return nil, err
+	} else if reply != nil {
+		return answer(*reply), nil
 	}
 	return using(h, false, func(b *Backend) ([]byte, error) {
 		reply, err := h.decide(ctx, b)
-		if err == nil && reply.Verdict.Runs() && !reply.Arguments.Exists() {
-			return h.noObjection(ctx, b.Records), nil
+		if err != nil {
+			return nil, err
 		}
-		return e.Answer(reply), err
+		if output := answer(reply); !slices.Equal(output, e.NoOpinion()) {
+			return output, nil
+		}
+		return h.noObjection(ctx, b.Records), nil
 	})
 }
 
@@ -161,44 +179,9 @@ func using[T any](h *hook, dry bool, work func(*Backend) (T, error)) (result T, 
 	return result, cmp.Or(err, b.Close())
 }
 
-func (h *hook) preview(ctx context.Context) (*call.Decision, error) {
-	return using(h, true, func(b *Backend) (*call.Decision, error) {
-		c := *h.event.Call
-		c.Actions = slices.Clone(c.Actions)
-		return b.Decide(ctx, &c), nil
-	})
-}
-
-// outranked reports whether another hook judges this event. The administrator's comes before
-// the user's, and a harness's own before one that it borrows from another's settings.
-func (h *hook) outranked() bool {
-	e := h.event
-	user, managed := e.Harness.Hooks.UserFile(e.Dirs()), e.Harness.Hooks.ManagedFile(e.Dirs())
-	borrowed := h.Harness != "" && h.Harness != e.Harness.Name
-	return h.answered(e.Name, slices.DeleteFunc(e.HookFiles(), func(file string) bool {
-		return file == managed && h.Managed && !borrowed || file == user && (h.Managed || !borrowed)
-	})...)
-}
-
-func (h *hook) answered(event string, files ...string) bool {
-	return slices.ContainsFunc(files, func(file string) bool { return h.Guard.Answers(file, event) })
-}
-
-// stepBack answers for a hook that is not the call's judge. It is not settled if the judge may
-// never hear of what this hook does, which must then be decided on the record.
-func (h *hook) stepBack(d *call.Decision, outranked bool) (_ harness.Reply, settled bool) {
-	e := h.event
-	goOn := harness.Reply{Verdict: call.Allow}
-	switch {
-	case e.Rehearsal && d.Verdict == call.Deny:
-		return harness.Reply{Verdict: call.Deny, Reason: d.Message()}, true
-	case d.Verdict == call.Deny: // without the server's name it may be mistaken, and the gate has that
-		return goOn, e.Gate != "" && e.Call.Kind == call.MCP
-	case outranked || e.Rehearsal || !h.rewrites(d):
-		return goOn, true
-	}
-	goOn.Arguments = d.Arguments // a gate cannot rewrite
-	return goOn, d.Verdict == call.Ask || d.Approval != nil
+func (h *hook) preview(ctx context.Context, c call.Call) (*call.Decision, error) {
+	c.Actions = slices.Clone(c.Actions)
+	return using(h, true, func(b *Backend) (*call.Decision, error) { return b.Decide(ctx, &c), nil })
 }
 
 func (h *hook) decide(ctx context.Context, b *Backend) (harness.Reply, error) {
@@ -206,17 +189,18 @@ func (h *hook) decide(ctx context.Context, b *Backend) (harness.Reply, error) {
 	if err != nil {
 		return harness.Reply{}, err
 	}
-	if d == nil {
+	passed := d != nil
+	if !passed {
 		d = b.Decide(ctx, h.event.Call)
-		if err := h.leavePass(ctx, b.Records, d); err != nil {
-			return harness.Reply{}, err
-		}
 	}
 	reply := h.reply(d)
-	if reply.Verdict == call.Deny && d.Verdict.Runs() {
+	switch {
+	case reply.Verdict == call.Deny && d.Verdict.Runs():
 		b.Review(ctx, h.event.Call, d, call.Result{Status: call.Cancelled})
+	case reply.Verdict != call.Deny && !passed:
+		err = h.leaveNote(ctx, b, d, reply)
 	}
-	return reply, nil
+	return reply, err
 }
 
 func (h *hook) reply(d *call.Decision) harness.Reply {
@@ -238,7 +222,7 @@ func (h *hook) reply(d *call.Decision) harness.Reply {
 
 func (h *hook) rewrites(d *call.Decision) bool {
 	for name, override := range d.Overrides {
-		if !slices.Equal(override.Value.AppendCanonical(nil), h.event.Call.Arguments.Get(name).AppendCanonical(nil)) {
+		if h.event.Shows(name) && !slices.Equal(override.Value.AppendCanonical(nil), h.event.Call.Arguments.Get(name).AppendCanonical(nil)) {
 			return true
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/harness"
 	"github.com/toolgate/toolgate/internal/store"
 )
 
@@ -32,12 +33,13 @@ func (h *hook) seat() string {
 
 func (h *hook) parentKey(id string) string { return h.event.Call.Session + "/" + id }
 
-func (h *hook) leavePass(ctx context.Context, records store.Records, d *call.Decision) error {
+// leavePass leaves one for the call as it was sent, and as it will run.
+func (h *hook) leavePass(ctx context.Context, records store.Records, d *call.Decision, runs *harness.Event) error {
 	if records == nil || d.Approval == nil || d.Approval.Via == "grant" { // a grant is not used up
 		return nil
 	}
 	p := &pass{Approval: d.Entry, Seat: h.seat(), Rules: call.RuleIDs(d.Rulings)}
-	keys := []string{h.event.Fingerprint()}
+	keys := slices.Compact([]string{h.event.Fingerprint(), runs.Fingerprint()})
 	if h.event.Call.Kind == call.Shell {
 		keys = append(keys, h.parentKey(h.event.Call.ID))
 	}
@@ -63,7 +65,7 @@ func (h *hook) underPass(ctx context.Context, records store.Records) (*call.Deci
 	if p == nil || p.Seat == h.seat() {
 		return nil, err
 	}
-	d, err := h.preview(ctx)
+	d, err := h.preview(ctx, *h.event.Call)
 	if err != nil || d.Verdict != call.Ask && d.Approval == nil {
 		return nil, err
 	}

@@ -26,8 +26,10 @@ func (n *node) find(path []string) *node {
 	if n == nil || len(path) == 0 {
 		return n
 	}
-	if i := slices.IndexFunc(n.children, func(child *node) bool { return child.name == path[0] }); i >= 0 {
-		return n.children[i].find(path[1:])
+	for _, child := range slices.Backward(n.children) { // of two with one name, the last counts
+		if child.name == path[0] {
+			return child.find(path[1:])
+		}
 	}
 	return nil
 }
