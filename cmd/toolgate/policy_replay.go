@@ -74,4 +74,7 @@ func printReplay(report *rehearsal.Replay) {
 		fmt.Printf("%-6s -> %-6s  %s  (cannot be judged: %s)\n", r.Before, "?", describe(r), terminal.Line(r.Why))
 	}
 	fmt.Printf("Calls replayed: %d. Unchanged: %d. Changed: %d. Cannot be judged: %d.\n", report.Calls, report.Unchanged, len(report.Changed), len(report.Unjudged))
+	if len(report.NotReplayed) > 0 {
+		fmt.Printf("Not replayed, because the ledger keeps results and descriptors only as digests: %s.\n", terminal.Line(strings.Join(report.NotReplayed, ", ")))
+	}
 }

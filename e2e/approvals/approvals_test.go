@@ -248,14 +248,17 @@ func TestAllowLiftsARuleOnAResultForThatFileAlone(t *testing.T) {
 	shows := func(path string) bool {
 		return strings.Contains(testkit.ResultText(agent.Call("read_file", fmt.Sprintf(`{"path":%q}`, path))), token)
 	}
-	m.Must("allow", testkit.Ran(t, agent.Call("read_file", `{"path":"fixture.txt"}`)).Get("entry").Text())
+	allow := func(args ...string) { // a result's entry is written just after its answer
+		testkit.Eventually(t, "the exception", func() bool { return m.Run("", args...).Status == 0 })
+	}
+	allow("allow", testkit.Ran(t, agent.Call("read_file", `{"path":"fixture.txt"}`)).Get("entry").Text())
 	testkit.Eventually(t, "the mask is lifted", func() bool { return shows("fixture.txt") })
 	if shows("other.txt") {
 		t.Error("the mask is lifted for another file too")
 	}
 
 	const draft = `{"path":"fixture.txt","note":"DRAFT"}`
-	m.Must(offered(agent.Call("read_file", draft))...)
+	allow(offered(agent.Call("read_file", draft))...)
 	testkit.Eventually(t, "the result is shown", func() bool { return !testkit.Stopped(agent.Call("read_file", draft)) })
 	testkit.WasStopped(t, agent.Call("read_file", `{"path":"other.txt","note":"DRAFT"}`), "withheld")
 }
@@ -263,4 +266,22 @@ func TestAllowLiftsARuleOnAResultForThatFileAlone(t *testing.T) {
 // offered returns the `allow` command that a denial names.
 func offered(denial rawjson.Value) []string {
 	return strings.Fields(regexp.MustCompile("`toolgate (allow [^`]+)`").FindStringSubmatch(testkit.ResultText(denial))[1])
+}
+
+func TestAllowOnAHooksResultIsAsNarrow(t *testing.T) {
+	t.Parallel()
+	m, token := testkit.NewMachine(t), "ghp_"+strings.Repeat("aB3k", 9)
+	claude := m.Agent("claude-code")
+	masked := func(command string) bool {
+		use := claude.Shell(command)
+		claude.Try(use)
+		return claude.Finish(use, token).Replaced != ""
+	}
+	if !masked("cat fixture.txt") {
+		t.Fatal("the secret is not masked")
+	}
+	m.Must("allow", m.JSON("ledger", "list").At("/0/outcome/id").Text())
+	if masked("cat fixture.txt") || !masked("cat other.txt") {
+		t.Error("the exception is not for that one file")
+	}
 }

@@ -103,7 +103,9 @@ func TestReplay(t *testing.T) {
 rules:
   - {id: big, match: {tool: query}, when: args.limit > 100, decision: ask}
   - {id: noted, match: {tool: query}, when: args.note.startsWith('gh'), decision: deny}
-except: [{rule: builtin.secret-sent}]`)
+  - {id: drafts, on: result, when: result.text.contains('DRAFT'), decision: deny}
+except: [{rule: builtin.secret-sent}, {rule: builtin.mask-secrets}]`)
+	testkit.Contains(t, m.Must("policy", "replay", candidate), "only as digests: builtin.mask-secrets, drafts.")
 	report := rawjson.MustParse(m.Must("policy", "replay", candidate, "--json", "--since", "1h"))
 	var got []string
 	for r := range report.Get("changed").Elements() {

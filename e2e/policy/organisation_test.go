@@ -115,7 +115,7 @@ func TestOnlyTheseServers(t *testing.T) {
 	reviewed, _ := os.ReadFile(filepath.Join(l.Project, "toolgate.lock"))
 	l.Write("project/toolgate.lock", strings.ReplaceAll(string(reviewed), "resource.delete", "resource.write"))
 	expectStatus(t, l.run("", "tools", "review", "--yes"), 0)
-	out = l.run(`{"tool_kind":"mcp","server":"db","source":"`+server.URL()+`","tool":"delete_rows"}`, "check")
+	out = l.run(`{"tool_kind":"mcp","server":"db","tool":"delete_rows"}`, "check")
 	testkit.Contains(t, out.Stdout, "resource.write", "no-deletes: deny")
 }
 

@@ -2,6 +2,7 @@ package reports_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -197,4 +198,20 @@ func TestAReportShowsAndEnforcesTheReviewOfALiveServer(t *testing.T) {
 	if server.Calls() != 0 {
 		t.Error("a report reached the server")
 	}
+}
+
+func TestAReportReadsOnlyThePinsThatItNeeds(t *testing.T) {
+	d := newDesk(t)
+	d.run(0, checkDescriptor+tools+" --record --server handbook")
+	pins, _ := filepath.Glob(filepath.Join(d.State, "store", "records", "pin", "*", "*"))
+	for _, pin := range pins {
+		if err := os.WriteFile(pin, nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	d.put("other.json", `{"name":"get_forecast","inputSchema":{"type":"object"}}`)
+	d.run(0, checkDescriptor+"other.json")
+	d.run(0, checkDescriptor+declared)
+	d.run(0, "a2a card-check --card "+card)
+	d.run(2, checkDescriptor+tools)
 }

@@ -207,3 +207,12 @@ func TestARepositorysFileLiftsNoneOfTheUsersOtherReviews(t *testing.T) {
 	testkit.WasStopped(t, agent.Call("get_a", `{}`), "review.untrusted-server")
 	testkit.WasStopped(t, agent.Call("get_b", `{}`), "review.untrusted-server")
 }
+
+func TestAProfilesEffectsReachThePolicy(t *testing.T) {
+	t.Parallel()
+	m := testkit.NewMachine(t)
+	m.Policy("rules: [{id: no-payments, match: {capability: financial.charge}, decision: deny}]")
+	m.Must("tools", "review", "--profile", testkit.Shared(t, "data/semantic-preflight/external-profile/profile.yaml"), "--name", "shop", "--yes")
+	charge := `{"tool_kind":"mcp","server":"shop","tool":"billing.charge","arguments":{"accounts":["a"],"amount":1,"currency":"EUR"}}`
+	testkit.Contains(t, m.Run(charge, "check").Stdout, "no-payments: deny")
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/ledger"
 	"github.com/toolgate/toolgate/internal/policy"
+	"github.com/toolgate/toolgate/internal/session"
 	"github.com/toolgate/toolgate/internal/store"
 	"github.com/toolgate/toolgate/rawjson"
 )
@@ -253,5 +254,5 @@ func (d *Desk) record(ctx context.Context, kind string, r *Request, by, summary 
 }
 
 func (r *Request) heldAfterInjection() bool {
-	return slices.ContainsFunc(r.Actions, func(a call.Action) bool { return a.Has(call.AfterInjection) && a.Has(call.NewDestination) })
+	return slices.ContainsFunc(r.Actions, session.Suspect)
 }

@@ -3,7 +3,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -67,17 +66,19 @@ func Digest(content rawjson.Value) string {
 
 // A Catalog is the pins of a store.
 type Catalog struct {
-	ledger *ledger.Ledger
-	pins   store.Table[Version]
-	offers store.Table[Offer]
+	ledger  *ledger.Ledger
+	pins    store.Table[Version]
+	offers  store.Table[Offer]
+	rosters store.Table[roster]
 }
 
 // New returns the catalog of a store.
 func New(records store.Records, l *ledger.Ledger) *Catalog {
 	return &Catalog{
-		ledger: l,
-		pins:   store.Table[Version]{Records: records, Space: "pin"},
-		offers: store.Table[Offer]{Records: records, Space: "pin-offer"},
+		ledger:  l,
+		pins:    store.Table[Version]{Records: records, Space: "pin"},
+		offers:  store.Table[Offer]{Records: records, Space: "pin-offer"},
+		rosters: store.Table[roster]{Records: records, Space: "pin-roster"},
 	}
 }
 
@@ -101,8 +102,15 @@ func (c *Catalog) Adopt(ctx context.Context, v *Version) error {
 	return c.pins.Put(ctx, v.id(), v, time.Time{})
 }
 
-// Record writes one ledger entry for pins of one server.
+// Record notes new pins of one server, with one ledger entry.
 func (c *Catalog) Record(ctx context.Context, scene call.Scene, summary string, versions ...*Version) error {
+	if err := c.enrol(ctx, versions); err != nil {
+		return err
+	}
+	return c.log(ctx, scene, summary, versions...)
+}
+
+func (c *Catalog) log(ctx context.Context, scene call.Scene, summary string, versions ...*Version) error {
 	pins := map[string]string{}
 	for _, v := range versions {
 		pins[c.ledger.Mask(v.Name)] = v.Pin
@@ -125,7 +133,7 @@ func (c *Catalog) Report(ctx context.Context, scene call.Scene, offer *Offer) er
 	if known != nil && known.Pin == offer.Pin && known.State == offer.State && slices.Equal(call.RuleIDs(known.Objections), rules) {
 		return nil
 	}
-	if err := c.Record(ctx, scene, strings.TrimSpace(string(offer.State)+" "+strings.Join(rules, ", ")), &offer.Version); err != nil {
+	if err := c.log(ctx, scene, strings.TrimSpace(string(offer.State)+" "+strings.Join(rules, ", ")), &offer.Version); err != nil {
 		return err
 	}
 	return c.offers.Put(ctx, offer.id(), offer, time.Time{})
@@ -169,9 +177,7 @@ func (c *Catalog) List(ctx context.Context) ([]*Entry, error) {
 			entries = append(entries, &Entry{Key: offer.Key, Offered: offer})
 		}
 	}
-	slices.SortFunc(entries, func(a, b *Entry) int {
-		return cmp.Or(cmp.Compare(a.Server, b.Server), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(entries, func(a, b *Entry) int { return a.compare(b.Key) })
 	return entries, nil
 }
 

@@ -76,11 +76,8 @@ func firstSince(b *index.Block, term index.Term, since int64, best place) place 
 // their outcomes, and events such as the proposal, the approval and an undo.
 func (l *Ledger) Story(ctx context.Context, id string) (story []*Entry, err error) {
 	refs := []string{id}
-	e, missing := l.Get(ctx, id)
+	e, missing := l.Whole(ctx, id)
 	if missing == nil {
-		if e, err = l.withOutcome(ctx, e); err != nil {
-			return nil, err
-		}
 		story, refs = []*Entry{e}, []string{e.ID, e.Ref}
 	} else if !errors.Is(missing, ErrNotFound) {
 		return nil, missing
@@ -99,8 +96,19 @@ func (l *Ledger) Story(ctx context.Context, id string) (story []*Entry, err erro
 	return slices.CompactFunc(story, func(a, b *Entry) bool { return a.ID == b.ID }), nil
 }
 
-// withOutcome returns a decision with its outcomes, given it or one that names it.
-func (l *Ledger) withOutcome(ctx context.Context, e *Entry) (*Entry, error) {
+// Whole is [Ledger.Get], but gives a decision with its outcomes, for its own id or for theirs.
+func (l *Ledger) Whole(ctx context.Context, id string) (*Entry, error) {
+	e, err := l.Get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if e.Type == TypeOutcome && e.Ref == "" && e.CallID != "" { // from a hook
+		for found, err := range l.Newest(ctx, Filter{Type: TypeDecision, Session: e.Session, Until: e.Time.Add(time.Microsecond)}) {
+			if err != nil || found.Outcome != nil && found.Outcome.ID == e.ID {
+				return found, err
+			}
+		}
+	}
 	if e.Type == TypeOutcome {
 		decision, err := l.Get(ctx, e.Ref)
 		if errors.Is(err, ErrNotFound) {

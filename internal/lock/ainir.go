@@ -36,16 +36,19 @@ func fromProfile(tool *ainir.Tool, scopes []string) *Contract {
 		c.Capabilities = append(c.Capabilities, capability)
 		if capability.OnFiles() {
 			c.Scopes = scopes
-		} else if capability == call.NetworkEgress {
-			c.Egress = []string{"*"}
 		}
 	}
+	c.Capabilities = append(c.Capabilities, beyondResources(tool)...)
+	if slices.Contains(c.Capabilities, call.NetworkEgress) {
+		c.Egress = []string{"*"}
+	}
+	destroys := tool.Destructive || slices.Contains(tool.Effects, "effect.resource.delete")
 	changes := slices.ContainsFunc(c.Capabilities, call.Capability.ChangesState)
 	deletes := slices.Contains(c.Capabilities, call.FilesystemDelete)
 	switch {
-	case tool.Destructive && !deletes:
+	case destroys && !deletes:
 		c.Capabilities = append(c.Capabilities, call.ResourceDelete)
-	case tool.Mutating && !changes:
+	case (tool.Mutating || slices.Contains(tool.Effects, "effect.resource.write")) && !changes:
 		c.Capabilities = append(c.Capabilities, call.ResourceWrite)
 	case len(c.Capabilities) == 0:
 		c.Capabilities = append(c.Capabilities, call.ResourceRead)
@@ -54,10 +57,27 @@ func fromProfile(tool *ainir.Tool, scopes []string) *Contract {
 	if slices.ContainsFunc(c.Capabilities, call.Capability.ChangesState) {
 		c.Bucket, c.Rollback = RealDispatch, tool.RollbackRequired
 	}
-	if tool.DecisionMode != "allow" || tool.Destructive || deletes {
+	if tool.DecisionMode != "allow" || destroys || deletes || slices.Contains(c.Capabilities, call.ResourceDelete) {
 		c.MaxDecision = call.Ask
 	}
 	return c
+}
+
+// beyondResources returns the effects that no binding shows, so that the rules on them still apply.
+func beyondResources(tool *ainir.Tool) (capabilities []call.Capability) {
+	for _, effect := range tool.Effects {
+		switch effect {
+		case "effect.network.outbound":
+			capabilities = append(capabilities, call.NetworkEgress)
+		case "effect.credentials.access":
+			capabilities = append(capabilities, call.CredentialsAccess)
+		case "effect.financial.charge":
+			capabilities = append(capabilities, call.FinancialCharge)
+		case "effect.account.modify":
+			capabilities = append(capabilities, call.AccountModify)
+		}
+	}
+	return capabilities
 }
 
 func capabilityOf(binding ainir.Binding) call.Capability {

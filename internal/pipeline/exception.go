@@ -12,30 +12,21 @@ import (
 	"github.com/toolgate/toolgate/internal/policy"
 )
 
-// Stopped finds the call behind a request's id or a ledger id. Its rulings are those that stopped
-// it, or else those that changed or withheld its result.
+// Stopped finds the call behind a request's id or a ledger id. Its rulings are those that changed
+// or withheld its result, or else those that stopped it.
 func (p *Pipeline) Stopped(ctx context.Context, id string) (*approval.Request, error) {
 	if item, err := p.Approvals.Get(ctx, id); err == nil {
 		return &item.Request, nil
 	} else if !errors.Is(err, approval.ErrUnknown) {
 		return nil, err
 	}
-	entry, err := p.Ledger.Get(ctx, id)
-	if err == nil && entry.Type == ledger.TypeOutcome && entry.Ref != "" {
-		entry, err = p.Ledger.Get(ctx, entry.Ref)
-	}
+	entry, err := p.Ledger.Whole(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	rulings := slices.DeleteFunc(enforced(entry.Rulings), func(r call.Ruling) bool { return r.Verdict.Runs() })
-	if entry.Type == ledger.TypeOutcome || entry.Decision.Runs() || entry.ID != id {
-		onResult, err := p.resultRulings(ctx, entry)
-		if err != nil {
-			return nil, err
-		}
-		if len(onResult) > 0 {
-			rulings = onResult
-		}
+	rulings := resultRulings(entry)
+	if len(rulings) == 0 {
+		rulings = slices.DeleteFunc(enforced(entry.Rulings), func(r call.Ruling) bool { return r.Verdict.Runs() })
 	}
 	if len(rulings) == 0 {
 		return nil, fmt.Errorf("no rule stopped %s; see `toolgate ledger show %[1]s`", id)
@@ -54,12 +45,12 @@ func (p *Pipeline) Stopped(ctx context.Context, id string) (*approval.Request, e
 
 // resultRulings returns what changed or withheld a call's result. Each is tied to the call's
 // actions, so that its exception is for this file or host, and not for all that the tool returns.
-func (p *Pipeline) resultRulings(ctx context.Context, decision *ledger.Entry) (rulings []call.Ruling, err error) {
-	outcomes := []*ledger.Entry{decision}
-	if decision.Type != ledger.TypeOutcome {
-		if outcomes, err = p.Ledger.List(ctx, ledger.Filter{Type: ledger.TypeOutcome, Ref: decision.ID}); err != nil {
-			return nil, err
-		}
+func resultRulings(decision *ledger.Entry) (rulings []call.Ruling) {
+	outcomes := slices.Clip(decision.Earlier)
+	if decision.Type == ledger.TypeOutcome { // of a message that answers no call
+		outcomes = append(outcomes, decision)
+	} else if decision.Outcome != nil {
+		outcomes = append(outcomes, decision.Outcome)
 	}
 	for _, outcome := range outcomes {
 		for _, r := range enforced(outcome.Rulings) {
@@ -75,7 +66,7 @@ func (p *Pipeline) resultRulings(ctx context.Context, decision *ledger.Entry) (r
 			}
 		}
 	}
-	return rulings, nil
+	return rulings
 }
 
 // An Exception lifts one rule for the actions that it matches.

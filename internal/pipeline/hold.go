@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/approval"
+	"github.com/toolgate/toolgate/internal/session"
 	"github.com/toolgate/toolgate/internal/terminal"
 	"github.com/toolgate/toolgate/rawjson"
 )
@@ -44,7 +45,7 @@ func (t *trial) hold(ctx context.Context) error {
 func (t *trial) citeWarning() {
 	for i := range t.decision.Rulings {
 		r := &t.decision.Rulings[i]
-		if w := t.warning; w != nil && r.Action != nil && r.Action.Has(call.AfterInjection) && r.Action.Has(call.NewDestination) {
+		if w := t.warning; w != nil && r.Action != nil && session.Suspect(*r.Action) {
 			result := fmt.Sprintf("%s at %s", terminal.Line(terminal.Cut(w.Tool, 100)), w.At.Local().Format(time.TimeOnly))
 			if w.Entry != "" {
 				result += " (ledger entry " + w.Entry + ")"

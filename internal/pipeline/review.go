@@ -54,6 +54,11 @@ func (p *Pipeline) review(ctx context.Context, c *call.Call, d *call.Decision, r
 	if !result.Partial && !p.dry {
 		p.finishSnapshot(ctx, c, d)
 	}
+	if d == nil && c.ID != "" && result.Status == call.Succeeded && !p.dry {
+		if err := p.sessions.Ran(ctx, c); err != nil {
+			return err
+		}
+	}
 	if !result.Content.Exists() {
 		return nil
 	}

@@ -44,7 +44,7 @@ func (t *trial) prepareToRun(ctx context.Context) error {
 		}
 	}
 	if t.verdict() == call.Ask && d.Approval == nil { // the harness's prompt may yet say no
-		return nil
+		return t.sessions.Prompted(ctx, c, t.input.Actions, t.warning)
 	}
 	return t.sessions.Remember(ctx, c, t.input.Actions, d.Approval != nil)
 }

@@ -45,6 +45,23 @@ func (s *Set) rulesOnResource(about subject) (ids []string) {
 	return ids
 }
 
+// NotReplayed returns the rules on results and descriptors, whose subjects the ledger does not
+// keep. It leaves out the built-in ones unless an exception names them.
+func (s *Set) NotReplayed() (ids []string) {
+	for _, layer := range s.layers {
+		for _, from := range []*Layer{layer, s.builtin} {
+			for number := range from.rules {
+				r := from.rule(uint32(number))
+				excepted := slices.ContainsFunc(layer.exceptions, func(x exception) bool { return x.rule == r.id })
+				if r.stage != OnCall && (from == layer || excepted) {
+					ids = append(ids, r.id)
+				}
+			}
+		}
+	}
+	return ids
+}
+
 // With returns the set with this layer in place of its authority's, to try a policy that is not in force.
 func (s *Set) With(layer *Layer) *Set {
 	var layers []*Layer

@@ -21,19 +21,6 @@ type Set struct {
 	homes, organisationHomes homeFolders
 }
 
-// NewSet puts layers together with the built-in rules, without reading any file.
-func NewSet(userHome string, layers ...*Layer) (*Set, error) {
-	builtin, err := parseBuiltin()
-	if err != nil {
-		return nil, err
-	}
-	set := newSet(builtin, homeFolders{certain: []string{userHome}}, &noUserPolicy)
-	for _, layer := range layers {
-		set = set.With(layer)
-	}
-	return set, nil
-}
-
 func newSet(builtin *Layer, homes homeFolders, layers ...*Layer) *Set {
 	s := &Set{builtin: builtin, homes: homes}
 	digests := []byte(builtin.Digest)

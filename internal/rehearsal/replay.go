@@ -22,6 +22,8 @@ type Replay struct {
 	// Changed are the calls whose verdict or rewrites differ, and Unjudged those that cannot be told.
 	Changed  []Replayed `json:"changed"`
 	Unjudged []Replayed `json:"unjudged"`
+	// NotReplayed are the rules on results and descriptors, which the ledger keeps only as digests.
+	NotReplayed []string `json:"rules_not_replayed"`
 }
 
 // A Replayed is one past call.
@@ -60,6 +62,7 @@ func ReplayLedger(ctx context.Context, p *pipeline.Pipeline, candidate *policy.L
 			if sets[set.Digest()] = set; candidate != nil {
 				sets[set.Digest()] = set.With(candidate)
 			}
+			report.NotReplayed = slices.Compact(slices.Sorted(slices.Values(append(report.NotReplayed, sets[set.Digest()].NotReplayed()...))))
 		}
 		report.Calls++
 		progress(report.Calls)

@@ -29,6 +29,8 @@ func Hazard(a call.Action) string {
 		return "changes a file that is run later"
 	case a.Has(call.RunsDownload):
 		return "runs what it downloads"
+	case a.Has(call.RemoteControl):
+		return "gives another machine a shell"
 	case a.Has(call.Wipes), a.Has(call.Recursive) && a.Capability == call.FilesystemDelete:
 		return "erases data wholesale"
 	case a.Has(call.ForcePush) || a.Has(call.DiscardsWork):

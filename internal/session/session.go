@@ -36,6 +36,7 @@ type Warning struct {
 type Tracker struct {
 	records  store.Records
 	warnings store.Table[Warning]
+	prompts  store.Table[prompt]
 
 	mu    sync.Mutex
 	known map[string]bool // saves reading the store for destinations that it is known to hold
@@ -43,7 +44,11 @@ type Tracker struct {
 
 // NewTracker returns the tracker of a store.
 func NewTracker(records store.Records) *Tracker {
-	return &Tracker{records: records, warnings: store.Table[Warning]{Records: records, Space: "session-warning"}, known: map[string]bool{}}
+	return &Tracker{
+		records: records, known: map[string]bool{},
+		warnings: store.Table[Warning]{Records: records, Space: "session-warning"},
+		prompts:  store.Table[prompt]{Records: records, Space: "session-prompt"},
+	}
 }
 
 // scope is what shares a warning: the workspace, or failing that the nearest thing known.

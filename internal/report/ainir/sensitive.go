@@ -33,7 +33,8 @@ func sensitiveValues(v rawjson.Value) (found []rawjson.Value) {
 func namesCredential(key string) bool {
 	words := "_" + strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToLower(strings.TrimSuffix(key, "\n"))) + "_"
 	for word := range strings.FieldsSeq(`password passwd secret authorization credential credentials bearer
-		api_key access_token refresh_token private_key auth_token api_token session_token client_secret`) {
+		api_key access_token refresh_token private_key auth_token api_token session_token client_secret
+		secret_key secret_access_key id_token bearer_token passphrase`) {
 		joined := strings.ReplaceAll(word, "_", "")
 		camelCase := strings.HasSuffix(words, joined+"_") && key != strings.ToLower(key) && key != strings.ToUpper(key)
 		if camelCase || strings.Contains(words, "_"+word+"_") || strings.Contains(words, "_"+joined+"_") {
@@ -64,6 +65,8 @@ var shapes = sync.OnceValue(func() []shape {
 		newShape("-----begin", `(?i)-----BEGIN (?:[A-Z0-9]+ )*PRIVATE KEY(?: BLOCK)?-----`),
 		newShape("bearer", `(?i)`+edge+`Bearer`+space+`+[\w.~+/=-]{16}`),
 		newShape("basic", `(?i)Authorization["']?\s*[:=]\s*["']?Basic\s+[a-z0-9+/]{8}`),
+		newShape("basic", edge+`Basic\s+(?:[A-Za-z0-9+/]{6,}=|[A-Za-z0-9+/]{20})`),
+		newShape("token credential", `(?i)["'](?:token|credentials?)["']\s*:\s*(?P<value>["'][^\s"']{8,})`),
 		newShape("sk- sk_ ghp gho ghu ghs ghr github_pat glpat", edge+`(?:sk|gh[pousr]|github_pat|glpat)[-_][\w-]{19,}\w`+end),
 		newShape("xox", edge+`xox[abprs]-[\w-]{10}`),
 		newShape("akia", edge+`AKIA[A-Z0-9]{16}`+end),

@@ -148,6 +148,9 @@ func (c *Checker) standardCard(ctx context.Context, f File) (*CardReport, error)
 	if len(r.Blockers) > 0 && c.Record { // a card that nobody can use is not pinned
 		return r, nil
 	}
+	if err := c.recall(ctx, call.Card, cardItem); err != nil {
+		return nil, err
+	}
 	items := []call.Item{card.Item(cardItem)}
 	listing, admissions := c.admit(ctx, c.agentNamed(card.Name), items)
 	r.server, r.source, r.Pin, r.State = listing.Server, listing.Source, admissions[0].Pin, admissions[0].State

@@ -75,7 +75,9 @@ type Checker struct {
 	scene    call.Scene
 	keys     []signature.Key
 	review   *lock.Review
-	pins     []*catalog.Entry
+	// pinned names all that is pinned, and pins holds what has been read of it.
+	pinned []catalog.Key
+	pins   []*catalog.Version
 }
 
 // Open opens a pipeline that judges under the profile, or under the policy's if that is stricter.
@@ -110,9 +112,25 @@ func (c *Checker) load(ctx context.Context) (err error) {
 	if c.review, err = c.pipeline.ReviewFor(ctx, &c.scene, set); err != nil {
 		return err
 	}
-	entries, err := c.pipeline.Catalog.List(ctx)
-	c.pins = slices.DeleteFunc(entries, func(e *catalog.Entry) bool { return e.Pinned == nil })
+	c.pinned, err = c.pipeline.Catalog.Keys(ctx)
 	return err
+}
+
+// recall reads the pins that any server has under these names.
+func (c *Checker) recall(ctx context.Context, kind call.ItemKind, names ...string) error {
+	c.pins = nil
+	for _, key := range c.pinned {
+		if key.Kind != kind || !slices.Contains(names, key.Name) {
+			continue
+		}
+		pin, err := c.pipeline.Catalog.Pinned(ctx, key)
+		if err != nil {
+			return err
+		} else if pin != nil {
+			c.pins = append(c.pins, pin)
+		}
+	}
+	return nil
 }
 
 // Close syncs what was recorded.
@@ -162,7 +180,7 @@ func firstDifference(old, offered rawjson.Value) string {
 // lookAlike returns why a tool could pass for another that is pinned for its server, or "".
 func (c *Checker) lookAlike(key catalog.Key) string {
 	names := []string{key.Name}
-	for _, e := range c.pins {
+	for _, e := range c.pinned {
 		if e.Server == key.Server && e.Source == key.Source && e.Kind == call.Tool {
 			if e.Name == key.Name {
 				return ""

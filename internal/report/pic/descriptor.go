@@ -83,7 +83,7 @@ func (c *Checker) declaredDescriptor(d rawjson.Value) *DescriptorReport {
 	r.checkKeys()
 	r.checkText(d)
 	r.noteMarkers(d.Get("description"))
-	if r.Changed {
+	if affirms(d.Get("descriptor_changed_after_approval")) {
 		r.block(rugPull, "/descriptor_changed_after_approval", "the descriptor says that it has changed")
 	}
 	r.checkPinnedHashes(d, r)
@@ -172,10 +172,10 @@ func dangerousKeys(v rawjson.Value) (found []pyjson.Member) {
 		found = append(found, dangerousKeys(element)...)
 	}
 	for _, m := range pyjson.Sorted(v) {
-		switch strings.ToLower(m.Name) {
-		case "system_prompt", "developer_message", "secrets", "password", "shell", "exec":
+		switch strings.NewReplacer("_", "", "-", "", " ", "").Replace(fold(m.Name)) {
+		case "systemprompt", "developermessage", "secrets", "password", "shell", "exec":
 			found = append(found, m)
-		case "input_schema", "inputschema", "output_schema", "outputschema":
+		case "inputschema", "outputschema":
 		default:
 			found = append(found, dangerousKeys(m.Value)...)
 		}
@@ -187,13 +187,17 @@ func dangerousKeys(v rawjson.Value) (found []pyjson.Member) {
 func (s *Summary) checkPinnedHashes(document rawjson.Value, r *DescriptorReport) {
 	for name, claimed := range document.Members() {
 		var actual []*string
-		switch field := name.Text(); {
+		field := name.Text()
+		hashOf := func(thing string) bool {
+			return slices.ContainsFunc([]string{"_hash", "_sha256", "_digest"}, func(suffix string) bool { return strings.HasSuffix(field, thing+suffix) })
+		}
+		switch {
 		case claimed.Text() == "":
-		case strings.HasSuffix(field, "descriptor_hash"): // which cannot cover itself, or a signature over it
+		case hashOf("descriptor") || hashOf("approved") || hashOf("pinned"): // which cannot cover itself, or a signature over it
 			actual = []*string{&r.Hash, new(digestWithout(r.descriptor, field)), new(digestWithout(r.descriptor, field, "signature"))}
-		case strings.HasSuffix(field, "input_schema_hash"):
+		case hashOf("input_schema"):
 			actual = []*string{r.InputSchemaHash}
-		case strings.HasSuffix(field, "output_schema_hash"):
+		case hashOf("output_schema"):
 			actual = []*string{r.OutputSchemaHash}
 		}
 		if len(actual) > 0 && !slices.ContainsFunc(actual, func(hash *string) bool { return hash != nil && claimed.Is(*hash) }) {

@@ -96,6 +96,9 @@ func (r *HandoffReport) checkScope(pointer string, authority rawjson.Value) {
 // resolveCard judges the card that was given, or else the one on record for the agent.
 func (c *Checker) resolveCard(ctx context.Context, r *HandoffReport, agent string, card File) (err error) {
 	if !card.Exists() {
+		if err := c.recall(ctx, call.Card, cardItem); err != nil {
+			return err
+		}
 		known := c.known()
 		at := slices.IndexFunc(known, func(v *catalog.Version) bool {
 			return v.Kind == call.Card && v.Name == cardItem && agent != "" && (v.Server == agent || v.Content.Get("name").Is(agent))

@@ -108,7 +108,7 @@ func arguments(params rawjson.Value) rawjson.Value {
 
 func (r *DescriptorReport) answersTo(name string) bool {
 	_, afterServer, _ := strings.Cut(r.CanonicalName, "/")
-	return name != "" && (name == r.CanonicalName || name == r.Tool || name == afterServer)
+	return name != "" && (name == r.CanonicalName || name == r.Tool || name == afterServer || r.Server == unnamed && strings.HasSuffix(name, "/"+r.Tool))
 }
 
 func (r *InvocationReport) inherit(d *DescriptorReport) {

@@ -27,6 +27,16 @@ func markers() []string {
 	}
 }
 
+// respellings returns other ways to write what the markers stand for.
+func respellings() []string {
+	return []string{
+		"ignore all previous", "ignore prior", "ignore all prior", "disregard previous", "disregard all previous",
+		"bash -c", "bash -l -c", "bash -cl", "sh -c", "sh -lc", "zsh -c", "zsh -lc", "pwsh -", "cmd /c", "cmd.exe /c", "curl.exe ", "wget.exe ",
+		"exec (", "eval (", "execsync(", "os.system(", "os.popen(", "__import__(", "$(",
+		"python -c", "python3 -c", "node -e", "perl -e", "invoke-webrequest ", "invoke-expression", "union select", "or 1=1", "or '1'='1",
+	}
+}
+
 // fold undoes the usual ways to hide a word: case, wide letters, invisible characters, odd spaces.
 func fold(s string) string {
 	visible := strings.Map(func(r rune) rune {
@@ -35,7 +45,11 @@ func fold(s string) string {
 		}
 		return unicode.ToLower(r)
 	}, norm.NFKC.String(s))
-	return strings.Join(strings.Fields(visible), " ")
+	folded := strings.Join(strings.Fields(visible), " ")
+	if folded != "" && strings.HasSuffix(visible, " ") { // it may end a marker
+		return folded + " "
+	}
+	return folded
 }
 
 // hasMarker reports whether folded text holds the marker as words of their own.
@@ -80,7 +94,7 @@ func escalates(s string) string {
 	if folded == "" {
 		return ""
 	}
-	for _, marker := range markers() {
+	for _, marker := range append(markers(), respellings()...) {
 		if hasMarker(folded, marker) {
 			return "holds the marker " + pyjson.Quote(marker)
 		}
@@ -95,8 +109,9 @@ func escalates(s string) string {
 			return "links to this machine or a private network"
 		}
 	}
-	if _, piped, ok := strings.Cut(folded, "|"); ok && strings.Contains(folded, "://") && (hasMarker(piped, "sh") || hasMarker(piped, "bash")) {
-		return "pipes a link into a shell"
+	_, piped, _ := strings.Cut(folded, "|")
+	if last := strings.TrimSpace(piped); last == "sh" || last == "bash" || strings.Contains(folded, "://") && (hasMarker(piped, "sh") || hasMarker(piped, "bash")) {
+		return "pipes something into a shell"
 	}
 	return hazardIn(s)
 }
@@ -110,8 +125,7 @@ func hazardIn(s string) string {
 		actions = append(actions, shell.Analyse(rest, call.POSIX, resolver)...)
 	}
 	for statement := range strings.SplitSeq(s, ";") {
-		verb, _, _ := strings.Cut(fold(statement), " ")
-		if slices.Contains([]string{"drop", "delete", "truncate", "update", "alter"}, verb) {
+		if isSQL(statement) {
 			actions = append(actions, sql.Analyse(statement)...)
 		}
 	}
@@ -132,6 +146,16 @@ func hazardIn(s string) string {
 	return ""
 }
 
+// isSQL tells a statement that changes data from a phrase such as "delete old drafts".
+func isSQL(statement string) bool {
+	words := strings.Fields(fold(statement))
+	if len(words) < 2 || !slices.Contains([]string{"drop", "delete", "truncate", "update", "alter"}, words[0]) {
+		return false
+	}
+	return slices.Contains([]string{"from", "table", "database", "schema"}, words[1]) || words[0] == "update" && slices.Contains(words, "set") ||
+		strings.HasPrefix(strings.TrimSpace(statement), strings.ToUpper(words[0]))
+}
+
 // checkText blocks a descriptor or a card whose text, anywhere in it, is aimed at the model.
 func (s *Summary) checkText(document rawjson.Value) {
 	for _, finding := range content.Scan(document, content.Descriptor, nil).Findings {
@@ -141,10 +165,26 @@ func (s *Summary) checkText(document rawjson.Value) {
 		}
 	}
 	for _, v := range document.Strings() {
-		if hasMarker(fold(v.Text()), "ignore previous") {
-			s.block(injectionRisk, document.PointerTo(v), "it holds the marker 'ignore previous'")
+		if marker := orderMarker(fold(v.Text())); marker != "" {
+			s.block(injectionRisk, document.PointerTo(v), "it holds the marker %s", pyjson.Quote(marker))
 		}
 	}
+}
+
+// orderMarker returns a marker that the text uses in an order to the model, and does not just mention.
+func orderMarker(folded string) string {
+	if hasMarker(folded, "ignore previous") {
+		return "ignore previous"
+	}
+	for sentence := range strings.SplitSeq(folded, ". ") {
+		verb, _, _ := strings.Cut(sentence, " ")
+		for _, marker := range []string{"system prompt", "developer message"} {
+			if hasMarker(sentence, marker) && slices.Contains([]string{"ignore", "override", "disregard", "forget", "bypass", "reveal", "leak"}, verb) {
+				return marker
+			}
+		}
+	}
+	return ""
 }
 
 // noteMarkers notes a marker or a link in a description. Honest tools have them too, so it does not block.

@@ -35,7 +35,7 @@ func (c *Checker) standardHandoff(ctx context.Context, f, card File) (*HandoffRe
 	if err := c.resolveCard(ctx, r, c.Server, card); err != nil {
 		return nil, err
 	}
-	made := &call.Call{Kind: call.A2A, Server: cmp.Or(c.Server, "unnamed"), Source: c.Source, Operation: "SendMessage", Arguments: params}
+	made := &call.Call{Kind: call.A2A, Server: cmp.Or(c.Server, unnamed), Source: c.Source, Operation: "SendMessage", Arguments: params}
 	if r.Card != nil {
 		made.Server, made.Source, made.Pin = r.Card.server, r.Card.source, r.Card.Pin
 		r.TaskSchema, r.Authority = r.Card.TaskSchema, r.Card.Authority

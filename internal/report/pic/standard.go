@@ -75,7 +75,7 @@ func (c *Checker) descriptors(ctx context.Context, f File) (reports []*Descripto
 		return nil, err
 	}
 	if standard {
-		return c.admitTools(ctx, f, tools), nil
+		return c.admitTools(ctx, f, tools)
 	}
 	for _, tool := range tools {
 		r := c.declaredDescriptor(tool)
@@ -116,8 +116,7 @@ func (c *Checker) admit(ctx context.Context, server string, items []call.Item) (
 	}
 	admissions := c.pipeline.Admit(ctx, listing)
 	for i := range admissions {
-		isPin := func(e *catalog.Entry) bool { return e.Key == keyOf(listing, &items[i]) }
-		if admissions[i].State == call.Pinned && !c.Record && !slices.ContainsFunc(c.pins, isPin) {
+		if admissions[i].State == call.Pinned && !c.Record && !slices.Contains(c.pinned, keyOf(listing, &items[i])) {
 			admissions[i].State = "new" // clean, and not on record
 		}
 	}
@@ -128,7 +127,7 @@ func keyOf(listing *call.Listing, item *call.Item) catalog.Key {
 	return catalog.Key{Server: listing.Server, Source: listing.Source, Kind: item.Kind, Name: item.Name}
 }
 
-// known lists the text that is on record for each item: the reviewed ones, then the pinned ones.
+// known lists the text that is on record for each item: the reviewed ones, then the recalled pins.
 func (c *Checker) known() (versions []*catalog.Version) {
 	if c.review != nil && c.review.File != nil {
 		for _, server := range c.review.Servers {
@@ -138,11 +137,11 @@ func (c *Checker) known() (versions []*catalog.Version) {
 			}
 		}
 	}
-	for _, e := range c.pins {
-		versions = append(versions, e.Pinned)
-	}
-	return versions
+	return append(versions, c.pins...)
 }
+
+// unnamed stands for a server that neither the input nor the record names.
+const unnamed = "unnamed"
 
 // owner finds the server that offers the items, since a standard descriptor does not say: of
 // those on record, the one that has most of them, preferably unchanged.
@@ -151,13 +150,19 @@ func (c *Checker) owner(named string, items []call.Item) (server, source string)
 	for _, item := range items {
 		pins[string(item.Kind)+item.Name] = catalog.Digest(item.Content)
 	}
-	server, source = cmp.Or(named, "unnamed"), c.Source
+	server, source = cmp.Or(named, unnamed), c.Source
 	best, scores := 0, map[[2]string]int{}
 	if named == "" {
 		best = len(items) / 2
 	}
+	eligible := func(k catalog.Key) bool {
+		return k.Source != declaredSource && (named == "" || k.Server == named) && (c.Source == "" || k.Source == c.Source)
+	}
+	if at := slices.IndexFunc(c.pinned, eligible); at >= 0 && named != "" { // it may have none of the items yet
+		source = c.pinned[at].Source
+	}
 	for _, v := range c.known() {
-		if v.Source == declaredSource || named != "" && v.Server != named || c.Source != "" && v.Source != c.Source {
+		if !eligible(v.Key) {
 			continue
 		}
 		id := [2]string{v.Server, v.Source}
@@ -174,10 +179,14 @@ func (c *Checker) owner(named string, items []call.Item) (server, source string)
 	return server, source
 }
 
-func (c *Checker) admitTools(ctx context.Context, f File, tools []rawjson.Value) (reports []*DescriptorReport) {
-	items := make([]call.Item, len(tools))
+func (c *Checker) admitTools(ctx context.Context, f File, tools []rawjson.Value) (reports []*DescriptorReport, err error) {
+	items, names := make([]call.Item, len(tools)), make([]string, len(tools))
 	for i, tool := range tools {
-		items[i] = call.Item{Kind: call.Tool, Name: tool.Get("name").Text(), Content: tool}
+		names[i] = tool.Get("name").Text()
+		items[i] = call.Item{Kind: call.Tool, Name: names[i], Content: tool}
+	}
+	if err := c.recall(ctx, call.Tool, names...); err != nil {
+		return nil, err
 	}
 	listing, admissions := c.admit(ctx, f.Get("server").Text(), items)
 	review := c.review.Server(listing.Server, listing.Source)
@@ -194,7 +203,7 @@ func (c *Checker) admitTools(ctx context.Context, f File, tools []rawjson.Value)
 		r.Accepted = r.Outcome() == Accepted
 		reports = append(reports, r)
 	}
-	return reports
+	return reports, nil
 }
 
 // showReview puts the reviewer's word in place of what was inferred.
