@@ -109,6 +109,8 @@ type Call struct {
 	HarnessAsks bool `json:"-"`
 	// CannotMask says that the adapter will not be able to change this call's result.
 	CannotMask bool `json:"cannot_mask,omitzero"`
+	// CannotMaskFailure says the same of a command's output if the command fails.
+	CannotMaskFailure bool `json:"-"`
 }
 
 // FullName returns a tool's name, behind its server's if it has one.

@@ -268,6 +268,19 @@ func TestSecretsInResultsAreMaskedWhereTheHarnessAllows(t *testing.T) {
 	})
 }
 
+func TestClaudeCodeCannotMaskACommandThatFails(t *testing.T) {
+	a := testkit.NewMachine(t).Agent("claude-code")
+	a.Write("project/.env", "TOKEN="+fakeToken())
+	for _, command := range []string{"cat .env .env.local 2>/dev/null", "grep TOKEN .env && npm test", "cat .env; ls nowhere"} {
+		stopped(t, a.Try(a.Shell(command)), "builtin.env-file-shown")
+	}
+	for _, command := range []string{
+		"cat .env", "cat .env .env.local 2>/dev/null || true", "npm test; grep PORT .env | head -1", "source .env && npm test", "cat .env.local && npm test",
+	} {
+		silent(t, command, a.Try(a.Shell(command)))
+	}
+}
+
 func TestADeniedResultIsWithheld(t *testing.T) {
 	onEach(t, func(t *testing.T, a *testkit.Agent) {
 		a.Policy("version: 1\nrules: [{id: no-salaries, on: result, match: {tool: salaries}, decision: deny}]")

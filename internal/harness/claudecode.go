@@ -89,7 +89,7 @@ func readClaude(e *Event, payload rawjson.Value) error {
 	if root := e.dirs.Getenv("CLAUDE_PROJECT_DIR"); root != "" { // cwd follows the agent's own cd
 		e.placeIn(root)
 	}
-	c.HarnessAsks = !payload.Get("permission_mode").Is("dontAsk")
+	c.HarnessAsks, c.CannotMaskFailure = !payload.Get("permission_mode").Is("dontAsk"), e.Stage == Before
 	e.CanRewrite = e.CanRewrite && c.Tool != "Agent" && c.Tool != "Task" // a rewrite of it is ignored
 	if e.Stage == After {
 		c.CannotMask = e.Name == "PostToolUseFailure"

@@ -167,11 +167,7 @@ func (t *trial) judge(ctx context.Context, c *call.Call) (outcome policy.Outcome
 		}
 		t.addRulings(contract.Rulings(c, actions, resolver))
 	}
-	for i := range actions {
-		if a := &actions[i]; c.CannotMask && a.Has(call.Shown) {
-			a.Traits = append(slices.Clip(a.Traits), call.ResultUnguarded)
-		}
-	}
+	markUnguarded(c, actions)
 	if t.warning, err = t.sessions.Mark(ctx, c, actions); err != nil {
 		return outcome, err
 	}
