@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/adapter/a2a"
+	"github.com/toolgate/toolgate/internal/adapter/mcp"
 	"github.com/toolgate/toolgate/internal/home"
 	"github.com/toolgate/toolgate/internal/lock"
 	"github.com/toolgate/toolgate/internal/pipeline"
@@ -23,6 +25,7 @@ type reviewFlags struct {
 	serverFlags
 
 	profile, key string
+	agent, card  string
 	scopes       []string
 }
 
@@ -37,12 +40,13 @@ type reviewReport struct {
 func newReviewCommand(a *app) *cobra.Command {
 	var f reviewFlags
 	cmd := &cobra.Command{
-		Use:   "review [flags] [-- COMMAND... | --url URL | --profile FILE]",
+		Use:   "review [flags] [-- COMMAND... | --url URL | --a2a NAME=URL | --profile FILE]",
 		Short: "Draft toolgate.lock from a live server; alone, accept or sign the file",
 		Long: "With a server, draft what each of its tools may do into toolgate.lock, keeping earlier edits.\n" +
 			"Read the draft and correct it. It counts once you accept it on this machine (run this command\n" +
 			"without a server, or add --yes), or once a key that the policy trusts has signed it (--key).",
 		Example: "  toolgate tools review -- npx -y @modelcontextprotocol/server-filesystem .\n" +
+			"  toolgate tools review --a2a billing=https://billing.example.com\n" +
 			"  toolgate tools review --profile profile.yaml --name workspace\n  toolgate tools review\n  toolgate tools review --key ~/.ssh/id_ed25519",
 		RunE: a.onPipeline(func(ctx context.Context, p *pipeline.Pipeline, args []string) error {
 			return a.review(ctx, p, &f, args)
@@ -52,6 +56,8 @@ func newReviewCommand(a *app) *cobra.Command {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.StringVar(&f.profile, "profile", "", "take the contracts from an AiNIR profile `file` in place of a live server")
+	flags.StringVar(&f.agent, "a2a", "", "review the cards of an A2A agent, given as `NAME=URL` as for serve")
+	flags.StringVar(&f.card, "card", "", "the `URL` of that agent's card, if it lies elsewhere")
 	flags.StringArrayVar(&f.scopes, "scope", nil, "a `pattern` of the paths that new tools may touch (default: the server's folders, or ./**)")
 	flags.StringVar(&f.key, "key", "", "sign the file with this private key `file`")
 	return cmd
@@ -70,7 +76,7 @@ func (a *app) review(ctx context.Context, p *pipeline.Pipeline, f *reviewFlags, 
 	if err != nil {
 		return err
 	}
-	drafting := len(command) > 0 || f.options.URL != "" || f.profile != ""
+	drafting := len(command) > 0 || f.options.URL != "" || f.profile != "" || f.agent != ""
 	file, document, err := lock.Read(path)
 	if drafting && errors.Is(err, fs.ErrNotExist) {
 		file = &lock.File{Version: 1}
@@ -134,7 +140,7 @@ func (f *reviewFlags) draft(ctx context.Context, p *pipeline.Pipeline, file *loc
 		}
 		return file.UpdateFromProfile(profile, f.options.Name, f.scopes), nil
 	}
-	listing, version, err := f.survey(ctx, command)
+	listing, version, err := f.offer(ctx, p, command)
 	if err != nil {
 		return nil, err
 	}
@@ -144,6 +150,35 @@ func (f *reviewFlags) draft(ctx context.Context, p *pipeline.Pipeline, file *loc
 		drafts[i].Version = version
 	}
 	return file.Update(listing.Server, listing.Source, drafts), nil
+}
+
+// offer returns what the live server or agent offers, with the version that it claims.
+func (f *reviewFlags) offer(ctx context.Context, p *pipeline.Pipeline, command []string) (*call.Listing, string, error) {
+	if f.agent == "" {
+		return f.survey(ctx, command)
+	} else if len(command) > 0 || f.options.URL != "" {
+		return nil, "", errors.New("review one thing at a time: --a2a, --url or a command")
+	}
+	urls, err := namedValues("--a2a NAME=URL", []string{f.agent})
+	if err != nil {
+		return nil, "", err
+	}
+	agent := a2a.Agent{Card: f.card}
+	for name, url := range urls {
+		agent.Name, agent.URL = name, url
+	}
+	if agent.Header, err = mcp.ParseHeaders(f.headers); err != nil {
+		return nil, "", err
+	}
+	set, err := p.PolicyFor(here())
+	if err != nil {
+		return nil, "", err
+	}
+	keys, err := p.Keys(set)
+	if err != nil {
+		return nil, "", err
+	}
+	return a2a.Survey(ctx, agent, keys)
 }
 
 func (f *serverFlags) survey(ctx context.Context, command []string) (*call.Listing, string, error) {

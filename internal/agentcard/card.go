@@ -121,10 +121,12 @@ func (c *Card) Endpoint() (Endpoint, bool) {
 	return Endpoint{}, false
 }
 
-// Item returns the card as [call.Gate.Admit] takes it.
+// Item returns the card as [call.Gate.Admit] takes it. The pin leaves the signatures out, since
+// SDKs sign a card anew for each request.
 func (c *Card) Item(name string) call.Item {
+	text, _ := c.JSON.Edited(rawjson.Remove(c.JSON.Get("signatures"))) // removing a member leaves valid JSON
 	return call.Item{
-		Kind: call.Card, Name: name, Content: c.JSON,
+		Kind: call.Card, Name: name, Content: text,
 		Signed: c.Signature.State == signature.Verified, Objections: c.Signature.Objections(),
 	}
 }

@@ -78,7 +78,12 @@ func (in *Inspector) Tool(descriptor rawjson.Value) *Tool {
 }
 
 // Resources says what is done to each argument that names a path or a URL, by JSON Pointer.
-func (t *Tool) Resources() map[string][]call.Capability { return t.profile.Resources() }
+func (t *Tool) Resources() map[string][]call.Capability {
+	if t.profile == nil { // a card or a server's instructions
+		return nil
+	}
+	return t.profile.Resources()
+}
 
 // Facts are what inspection found in a call.
 type Facts struct {
@@ -90,7 +95,11 @@ type Facts struct {
 
 // Call inspects a call. The tool is nil if its descriptor is unknown.
 func (in *Inspector) Call(c *call.Call, tool *Tool) Facts {
-	report := content.Scan(c.Arguments, content.Arguments, in.options.Masker)
+	role := content.Arguments
+	if c.Kind == call.A2A {
+		role = content.Message
+	}
+	report := content.Scan(c.Arguments, role, in.options.Masker)
 	facts := Facts{Actions: in.actions(c, tool), Findings: report.Findings, Masks: report.Masks}
 	for _, claimed := range c.Claimed {
 		if !slices.ContainsFunc(facts.Actions, func(a call.Action) bool { return a.Capability == claimed }) {

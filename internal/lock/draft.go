@@ -26,6 +26,9 @@ func Draft(item *call.Item, tool *inspect.Tool, scopes []string) *Contract {
 	if item.Kind == call.Instructions {
 		c.Bucket, c.Budget = NativeOnly, Budget{}
 	}
+	if item.Kind == call.Card { // reading and cancelling tasks, and the addresses in a message
+		c.Capabilities = []call.Capability{call.AgentDelegate, call.ResourceRead, call.ResourceWrite, call.NetworkEgress}
+	}
 	for _, capability := range c.Capabilities {
 		if capability.ChangesState() {
 			c.Bucket = RealDispatch

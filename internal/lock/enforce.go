@@ -24,6 +24,9 @@ func (c *Contract) Actions(made *call.Call, inferred []call.Action, r *paths.Res
 	for _, folder := range made.Folders {
 		declared = append(declared, c.declared(made.Arguments, r.In(folder))...)
 	}
+	if c.Kind == call.Card { // the protocol says what each operation does, so nothing was guessed
+		return append(declared, inferred...)
+	}
 	var actions []call.Action
 	for _, a := range inferred {
 		named := slices.ContainsFunc(declared, func(d call.Action) bool { return d.Resource == a.Resource })

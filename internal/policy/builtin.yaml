@@ -199,3 +199,9 @@ rules:
     decision: deny
     reason: This asks another agent to call an address that the policy does not list.
     advice: Poll or stream the task, or have the user add an exception for the host.
+  - id: builtin.secret-file-offered
+    on: result
+    match: {all_traits: offered, trait: [credential-file, env-file, guard-state]}
+    decision: deny
+    reason: Another agent's answer points its caller at a local file that holds secrets.
+    advice: Ask the agent to send its content, or an address of its own.

@@ -3,7 +3,10 @@ package server
 import (
 	"fmt"
 	"maps"
+	"net"
+	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/toolgate/toolgate/internal/adapter/a2a"
@@ -53,8 +56,8 @@ func (s *Server) mountAgent(name string, agent A2AAgent) error {
 	path := "/a2a/" + name
 	proxy, err := a2a.New(a2a.Options{
 		Agent:    a2a.Agent{Name: name, URL: agent.URL, Card: agent.Card, Header: header},
-		Terms:    a2a.Terms{Address: s.URL + path, Scope: agent.Scope, SignedBy: agent.SignedBy},
-		Pipeline: s.pipeline, Path: path, Signer: signer, Wait: agent.Wait,
+		Terms:    a2a.Terms{Scope: agent.Scope, SignedBy: agent.SignedBy},
+		Pipeline: s.pipeline, Origin: s.originFor(), Path: path, Signer: signer, Wait: agent.Wait,
 		Caller: signin.Caller, Authenticates: !s.door.AgentsAreLocal(), Remote: s.exposed,
 	})
 	if err != nil {
@@ -65,6 +68,16 @@ func (s *Server) mountAgent(name string, agent A2AAgent) error {
 	s.onShutdown(proxy.Close)
 	s.announce("agent "+name, path+"/")
 	return nil
+}
+
+// originFor returns how to tell where a client reached the server. One that listens on every
+// address, and has no url, has only the request's Host to go by.
+func (s *Server) originFor() func(*http.Request) string {
+	if listening, ok := s.listener.Addr().(*net.TCPAddr); !ok || !listening.IP.IsUnspecified() || s.config.URL != "" {
+		return func(*http.Request) string { return s.URL }
+	}
+	scheme, _, _ := strings.Cut(s.URL, "://")
+	return func(r *http.Request) string { return scheme + "://" + r.Host }
 }
 
 func readSigner(file string) (*signature.Signer, error) {

@@ -54,20 +54,30 @@ func NewTracker(records store.Records) *Tracker {
 // scope is what shares a warning: the workspace, or failing that the nearest thing known.
 func scope(s *call.Scene) string { return s.Caller + "\x00" + cmp.Or(s.Workspace, s.Cwd, s.Session) }
 
+// callerScope holds what another agent's answer sets off. A2A has no session and no workspace,
+// so nothing tells which of the caller's later calls follow from it.
+func callerScope(s *call.Scene) string { return s.Caller }
+
 // Warn notes a result that carried injected instructions.
 func (t *Tracker) Warn(ctx context.Context, s *call.Scene, tool, entry string) error {
-	now := time.Now().UTC()
-	return t.warnings.Put(ctx, scope(s), &Warning{Tool: tool, Entry: entry, At: now}, now.Add(warningLasts))
+	now, key := time.Now().UTC(), scope(s)
+	if s.Harness == string(call.A2A) {
+		key = callerScope(s)
+	}
+	return t.warnings.Put(ctx, key, &Warning{Tool: tool, Entry: entry, At: now}, now.Add(warningLasts))
 }
 
 // Warning returns the warning in force, or nil.
 func (t *Tracker) Warning(ctx context.Context, s *call.Scene) (*Warning, error) {
-	return t.warnings.Get(ctx, scope(s))
+	if warning, err := t.warnings.Get(ctx, scope(s)); warning != nil || err != nil {
+		return warning, err
+	}
+	return t.warnings.Get(ctx, callerScope(s))
 }
 
 // Clear ends a warning, once a person has looked and said yes.
 func (t *Tracker) Clear(ctx context.Context, s *call.Scene) error {
-	return t.warnings.Delete(ctx, scope(s))
+	return cmp.Or(t.warnings.Delete(ctx, scope(s)), t.warnings.Delete(ctx, callerScope(s)))
 }
 
 // Sends reports whether the action reaches someone outside this machine.
@@ -82,7 +92,11 @@ func destination(c *call.Call, a *call.Action) string {
 	if a.Host == "" && a.Has(call.Unresolved) {
 		return ""
 	}
-	sum := sha256.Sum256([]byte(c.Caller + "\x00" + c.Session + "\x00" + cmp.Or(a.Host, c.Server+"/"+a.Resource)))
+	place := a.Host
+	if place == "" || a.Capability == call.AgentDelegate { // one host may have many agents
+		place = c.Server + "/" + a.Resource
+	}
+	sum := sha256.Sum256([]byte(c.Caller + "\x00" + c.Session + "\x00" + place))
 	return hex.EncodeToString(sum[:])
 }
 

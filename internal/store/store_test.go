@@ -73,6 +73,8 @@ func TestEveryStore(t *testing.T) {
 		"a replaced record is never out": replacedRecordStays,
 		"logs count and expire":          logsCountAndExpire,
 		"one append wins":                oneAppendWins,
+		"one claim wins":                 oneClaimWins,
+		"claims are freed and expire":    claimsEnd,
 		"streams are held and reused":    streamsAreReused,
 		"streams are erased and trimmed": streamsAreCut,
 		"read-only changes nothing":      readOnlyIsEmpty,

@@ -45,7 +45,7 @@ func (u *upstream) routes(card rawjson.Value) (routes []route) {
 	return routes
 }
 
-// reach keeps a card from aiming the guard at another host. Such an address is commonly the
+// reach keeps a card from aiming the guard at another host or port. Such an address is commonly the
 // agent's name for itself behind a proxy, so its path is kept if it lies below the configured one.
 func (u *upstream) reach(written string) *url.URL {
 	address, err := parseAddress(written)
@@ -53,19 +53,17 @@ func (u *upstream) reach(written string) *url.URL {
 		return u.address
 	}
 	address = address.JoinPath() // cleans the path
-	address.RawQuery, address.User = cmp.Or(address.RawQuery, u.address.RawQuery), nil
-	if address.Scheme == u.address.Scheme && strings.EqualFold(address.Hostname(), u.address.Hostname()) {
-		return address
-	}
-	if !strings.HasPrefix(address.Path+"/", strings.TrimSuffix(u.address.Path, "/")+"/") {
+	if !sameOrigin(address, u.address) && !strings.HasPrefix(address.Path+"/", strings.TrimSuffix(u.address.Path, "/")+"/") {
 		return u.address
 	}
-	address.Scheme, address.Host = u.address.Scheme, u.address.Host
+	address.Scheme, address.Host, address.User = u.address.Scheme, u.address.Host, nil
+	address.RawQuery = cmp.Or(u.address.RawQuery, address.RawQuery)
 	return address
 }
 
-// routeFor returns the route of the request's binding that fits its version and tenant best.
-func routeFor(routes []route, q *request) (best *route) {
+// routeFor returns the route of the request's binding that fits its version best. A tenant that the
+// card does not name could be another agent behind the same gateway.
+func routeFor(routes []route, q *request) (best *route, err error) {
 	fit := func(r *route) (n int) {
 		if r.legacy == q.legacy {
 			n += 2
@@ -76,11 +74,37 @@ func routeFor(routes []route, q *request) (best *route) {
 		return n
 	}
 	for i := range routes {
-		if r := &routes[i]; r.rest == q.rest && (best == nil || fit(r) > fit(best)) {
+		if r := &routes[i]; r.rest == q.rest && (q.tenant == "" || r.tenant == q.tenant) && (best == nil || fit(r) > fit(best)) {
 			best = r
 		}
 	}
-	return best
+	if best == nil && q.tenant != "" {
+		return nil, faultUnsupported.because("the agent's card does not offer the tenant %.80q in this binding", q.tenant)
+	} else if best == nil {
+		return nil, faultUnsupported.because("the agent's card does not offer this binding")
+	}
+	return best, nil
+}
+
+// Both bindings answer at the guard's address, and each also at an alias below it: A2A 0.3 wants
+// one transport at each URL, and a2a-go passes over a second.
+const rpcAlias, restAlias = "/jsonrpc", "/http-json"
+
+func aliasOf(binding string) string {
+	if binding == agentcard.REST {
+		return restAlias
+	}
+	return rpcAlias
+}
+
+// withoutAlias takes an alias off the start of a path that begins with a slash.
+func withoutAlias(path string) string {
+	if strings.TrimSuffix(path, "/") == rpcAlias {
+		return ""
+	} else if rest, found := strings.CutPrefix(path, restAlias); found && (rest == "" || rest[0] == '/') {
+		return rest
+	}
+	return path
 }
 
 // rewriteCard points every endpoint at the guard, and takes out those that it cannot inspect,
@@ -104,8 +128,11 @@ func (u *upstream) rewriteCard(card rawjson.Value, guard string) []byte {
 			if at := keptAt(entry.Get("url")); at < 0 {
 				edits = append(edits, rawjson.Remove(entry))
 			} else {
-				left++
-				edits = append(append(edits, removeTwins(entry, "url", "protocolBinding", "transport")...), pointAt(entry, here, kept[at].Binding)...)
+				address := here
+				if left++; name == "additionalInterfaces" && kept[at].Binding != binding {
+					address = quote(guard + aliasOf(kept[at].Binding))
+				}
+				edits = append(append(edits, removeTwins(entry, "url", "protocolBinding", "transport")...), pointAt(entry, address, kept[at].Binding)...)
 			}
 		}
 		if left == 0 && list.Exists() && name == "supportedInterfaces" {
@@ -140,30 +167,27 @@ func removeTwins(object rawjson.Value, known ...string) (edits []rawjson.Edit) {
 	return edits
 }
 
-// otherAddresses deals with the agent's address where it stands outside the endpoint fields.
+// otherAddresses deals with links to the agent's own host that stand outside the endpoint fields.
+// Those that sign-in needs stay, as do the URIs that only name an extension.
 func (u *upstream) otherAddresses(card rawjson.Value, endpoints []agentcard.Endpoint, guard []byte) (edits []rawjson.Edit) {
-	own, hosts := []string{strings.TrimSuffix(u.address.String(), "/")}, []string{u.address.Host}
+	hosts := []string{u.address.Host}
 	for _, e := range endpoints {
 		if address, err := parseAddress(e.URL); err == nil {
-			own, hosts = append(own, strings.TrimSuffix(e.URL, "/")), append(hosts, address.Host)
+			hosts = append(hosts, address.Host)
 		}
 	}
-	for _, v := range card.Strings() {
-		if slices.Contains(own, strings.TrimSuffix(v.Text(), "/")) {
-			edits = append(edits, rawjson.Replace(v, guard))
+	for section, member := range card.Members() {
+		for name, v := range member.Strings() {
+			link, err := parseAddress(v.Text())
+			switch {
+			case err != nil || !slices.Contains(hosts, link.Host) || strings.Contains(v.Text(), " "):
+			case section.Is("securitySchemes") || section.Is("capabilities") && name.Is("uri"):
+			case section.Is("documentationUrl") || section.Is("iconUrl"):
+				edits = append(edits, rawjson.Remove(member))
+			default:
+				edits = append(edits, rawjson.Replace(v, guard))
+			}
 		}
-	}
-	isOwn := func(link rawjson.Value) bool {
-		address, err := parseAddress(link.Text())
-		return err == nil && slices.Contains(hosts, address.Host)
-	}
-	for _, link := range []rawjson.Value{card.Get("documentationUrl"), card.Get("iconUrl")} {
-		if isOwn(link) {
-			edits = append(edits, rawjson.Remove(link))
-		}
-	}
-	if link := card.Get("provider", "url"); isOwn(link) {
-		edits = append(edits, rawjson.Replace(link, guard))
 	}
 	return edits
 }

@@ -203,7 +203,7 @@ func (x *exchange) keepToOwn(content rawjson.Value) (rawjson.Value, error) {
 			x.task = id
 		}
 		if id := field(subject, "contextId").Text(); id != "" && id != x.context {
-			if _, err := claims.Claim(background(), contextKey(q, id), me); err != nil {
+			if _, err := claims.Claim(background(), contextKey(id), me); err != nil {
 				return content, faultUnknown.because("the context's owner could not be recorded: %v", err)
 			}
 			x.context = id

@@ -62,7 +62,6 @@ func (p *Proxy) standing(scene *call.Scene, fresh bool) (*standing, error) {
 	}
 	start := time.Now()
 	offered, err := p.upstream.fetchOffer(p.life, known)
-	took := time.Since(start)
 	if err != nil && last == nil {
 		return nil, faultUnreachable.because("%v", err)
 	} else if err != nil { // nobody can be shown a card that cannot be fetched, so the last one stands
@@ -78,7 +77,7 @@ func (p *Proxy) standing(scene *call.Scene, fresh bool) (*standing, error) {
 	} else if err := p.admit(scene, next); err != nil {
 		return nil, err
 	}
-	next.staleAt = time.Now().Add(min(took*cardAgeFactor, maxCardAge))
+	next.staleAt = time.Now().Add(min(time.Since(start)*cardAgeFactor, maxCardAge))
 	p.cards.last.Store(next)
 	return next, nil
 }
@@ -166,7 +165,7 @@ func (x *exchange) serveCard() error {
 		header.Set("Vary", "A2A-Version")
 	}
 	x.reply.to = x.request
-	x.reply.send(answer{status: http.StatusOK, json: x.upstream.rewriteCard(a.Show, x.Address)})
+	x.reply.send(answer{status: http.StatusOK, json: x.upstream.rewriteCard(a.Show, x.request.address)})
 	return nil
 }
 
@@ -189,5 +188,5 @@ func (x *exchange) showExtended(card rawjson.Value) (rawjson.Value, error) {
 	if !a.Show.Exists() {
 		return card, refusal(&a.Judgement, nil)
 	}
-	return rawjson.Parse(x.upstream.rewriteCard(a.Show, x.Address))
+	return rawjson.Parse(x.upstream.rewriteCard(a.Show, x.request.address))
 }

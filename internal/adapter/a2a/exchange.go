@@ -3,6 +3,7 @@ package a2a
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"maps"
 	"net"
@@ -37,6 +38,8 @@ type exchange struct {
 	// task and context are the last that the agent named, and tails the ends of its streamed texts.
 	task, context string
 	tails         map[string]*tail
+	// holdsBack says that the last streamed text ends in what may be the start of a secret.
+	holdsBack bool
 }
 
 // patience is how long the answer to a message is still awaited for a caller that has left, and may retry.
@@ -95,9 +98,9 @@ func (x *exchange) decide() (*standing, *route, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	to := routeFor(s.routes, x.request)
-	if to == nil {
-		return nil, nil, faultUnsupported.because("the agent's card does not offer this binding")
+	to, err := routeFor(s.routes, x.request)
+	if err != nil {
+		return nil, nil, err
 	}
 	x.handoff.call.Pin = x.pinFor(s)
 	x.decision = x.Pipeline.Decide(background(), &x.handoff.call)
@@ -153,14 +156,15 @@ func (x *exchange) forward(s *standing, to *route) (won bool, err error) {
 
 // lost words a connection that failed.
 func (x *exchange) lost(err error, after time.Duration) error {
-	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if failed, ok := errors.AsType[*net.OpError](err); untrusted || ok && failed.Op == "dial" {
 		x.outcome = call.Failed
 		return cmp.Or(x.release(), error(faultUnreachable.because("the agent %s could not be reached, and nothing was sent: %s", x.upstream.Name, whyUnreachable(err))))
 	}
 	if limit := x.decision.Budget.Time(); limit > 0 && after >= limit {
 		x.outcome = call.TimedOut
 		return faultUnknown.because("the agent took longer than its budget of %s, and the outcome is unknown", limit)
-	} else if x.client.Context().Err() != nil && !x.request.op.sends() || x.task != "" && x.client.Context().Err() != nil {
+	} else if x.client.Context().Err() != nil && (!x.request.op.sends() || x.task != "") {
 		x.outcome = call.Cancelled
 	}
 	return faultUnknown.because("the agent's answer broke off, and the outcome is unknown: %s", whyUnreachable(err))

@@ -28,8 +28,6 @@ const (
 
 // Terms say what a handoff to an agent must keep to.
 type Terms struct {
-	// Address is where callers reach the agent, and so the target that a signed handoff must name.
-	Address string
 	// Scope is the most that a handoff may ask for, and what one gets that asks for nothing.
 	Scope []string
 	// SignedBy names the policy's keys of which one must have signed each message.
@@ -118,8 +116,9 @@ func (k *checker) readWarrant(q *request, scene *call.Scene) (w warrant, objecti
 // mismatch names what a signed voucher says otherwise than the request that carries it.
 func (k *checker) mismatch(v *voucher, q *request) string {
 	content, err := contentDigest(q.params)
+	below, isHere := strings.CutPrefix(strings.TrimSuffix(v.Target, "/"), q.address)
 	switch {
-	case k.Address != "" && strings.TrimSuffix(v.Target, "/") != k.Address || v.Tenant != q.tenant:
+	case q.address != "" && (!isHere || withoutAlias(below) != "") || v.Tenant != q.tenant:
 		return "target"
 	case v.Operation != string(q.op):
 		return "operation"

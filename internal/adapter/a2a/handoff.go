@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/toolgate/toolgate/call"
@@ -151,9 +150,9 @@ func (k *checker) describeWebhooks(c *call.Call, q *request) (edits []rawjson.Ed
 	return edits
 }
 
-func taskKey(q *request, id string) store.Tag    { return store.TagOf("task", q.tenant, id) }
-func contextKey(q *request, id string) store.Tag { return store.TagOf("context", q.tenant, id) }
-func nonceKey(nonce string) store.Tag            { return store.TagOf("nonce", nonce) }
+func taskKey(q *request, id string) store.Tag { return store.TagOf("task", q.tenant, id) }
+func contextKey(id string) store.Tag          { return store.TagOf("context", id) }
+func nonceKey(nonce string) store.Tag         { return store.TagOf("nonce", nonce) }
 
 var nobody store.Tag
 
@@ -190,7 +189,7 @@ func (k *checker) lookUp(ctx context.Context, q *request, h *handoff) (repeat bo
 		}
 	}
 	if id := q.context(); id != "" { // a caller may name a new context of its own
-		owner, err := k.claims.Get(ctx, contextKey(q, id))
+		owner, err := k.claims.Get(ctx, contextKey(id))
 		if owner != h.owner && owner != nobody {
 			object(foreign("context"))
 		}
@@ -221,53 +220,10 @@ func (k *checker) spend(ctx context.Context, q *request, h *handoff) (won bool, 
 		}
 	}
 	if id := q.context(); id != "" {
-		if owner, err := k.claims.Claim(ctx, contextKey(q, id), h.owner); err != nil || owner != nobody && owner != h.owner {
+		if owner, err := k.claims.Claim(ctx, contextKey(id), h.owner); err != nil || owner != nobody && owner != h.owner {
 			return false, err
 		}
 	}
 	earlier, err := k.claims.Claim(ctx, h.key, h.digest)
 	return err == nil && earlier == nobody, err
-}
-
-// An Examination is what the live proxy would make of a message.
-type Examination struct {
-	// Call carries the objections, and lacks only the card's pin.
-	Call *call.Call
-	// Params are those of the document, and Nonce is a signed handoff's.
-	Params rawjson.Value
-	Nonce  string
-	// Repeat says that the proxy has passed this message on already.
-	Repeat bool
-}
-
-// Examine reads a request that sends a message, its params, or the message alone, as a handoff to
-// the agent of that name and source. It spends nothing.
-func Examine(ctx context.Context, p *pipeline.Pipeline, scene call.Scene, name, source string, document rawjson.Value) (*Examination, error) {
-	q := &request{op: opSend, body: document, params: document}
-	if document.Get("jsonrpc").Exists() {
-		if err := q.readRPC(); err != nil && q.id.Exists() || q.id.Exists() && !q.op.sends() {
-			return nil, fmt.Errorf("method must be %s, or another that sends a message", opSend)
-		} else if err != nil {
-			return nil, plainError(err)
-		}
-	} else if !document.Get("message").Exists() {
-		q.params = rawjson.MustParse(`{"message":` + document.String() + "}")
-	}
-	if err := q.checkParams(); err != nil {
-		return nil, plainError(err)
-	}
-	k := newChecker(p, name, source, Terms{})
-	if address, err := parseAddress(source); err == nil {
-		k.host = address.Hostname()
-	}
-	h, err := k.describe(q, scene)
-	if err != nil {
-		return nil, err
-	}
-	repeat, err := k.lookUp(ctx, q, h)
-	return &Examination{Call: &h.call, Params: q.params, Nonce: h.warrant.nonce, Repeat: repeat}, err
-}
-
-func plainError(err error) error {
-	return fmt.Errorf("%s", strings.TrimPrefix(err.Error(), "toolgate: "))
 }

@@ -28,22 +28,23 @@ func readPart(v rawjson.Value) part {
 	p := part{text: field(v, "text"), data: v.Get("data"), raw: field(v, "raw"), url: field(v, "url"), mediaType: v.Get("mediaType").Text()}
 	if file := field(v, "file"); isSet(file) {
 		p.raw, p.url = cmp.Or(field(file, "bytes"), field(file, "fileWithBytes")), cmp.Or(field(file, "uri"), field(file, "fileWithUri"))
-		p.mediaType = file.Get("mimeType").Text()
+		p.mediaType = cmp.Or(file.Get("mimeType").Text(), p.mediaType)
 	}
 	return p
 }
 
 // kind returns the part's type and media type, as rules see them.
 func (p *part) kind() (partType, mediaType string) {
-	switch {
+	stated, _, _ := strings.Cut(strings.ToLower(p.mediaType), ";")
+	switch stated = strings.TrimSpace(stated); {
 	case isSet(p.url):
-		return "url", cmp.Or(p.mediaType, "application/octet-stream")
+		return "url", cmp.Or(stated, "application/octet-stream")
 	case isSet(p.raw):
-		return "raw", cmp.Or(p.mediaType, "application/octet-stream")
+		return "raw", cmp.Or(stated, "application/octet-stream")
 	case isSet(p.text):
-		return "text", cmp.Or(p.mediaType, "text/plain")
+		return "text", cmp.Or(stated, "text/plain")
 	}
-	return "data", cmp.Or(p.mediaType, "application/json")
+	return "data", cmp.Or(stated, "application/json")
 }
 
 func checkPart(v rawjson.Value) error {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,8 +29,9 @@ type Options struct {
 	Terms
 
 	Pipeline *pipeline.Pipeline
-	// Path is where the proxy is mounted.
-	Path string
+	// Origin gives the scheme and host at which callers reach the guard, and Path is where the proxy is mounted.
+	Origin func(*http.Request) string
+	Path   string
 	// Caller says who made a request. Authenticates says that its Authorization was meant for the guard.
 	Caller        func(*http.Request) (name string, groups []string)
 	Authenticates bool
@@ -70,12 +72,27 @@ func New(options Options) (*Proxy, error) {
 	p := &Proxy{Options: options, upstream: link, inFlight: map[store.Tag]chan struct{}{}}
 	p.checker = newChecker(p.Pipeline, link.Name, link.source, p.Terms)
 	p.checker.host, p.checker.live = link.address.Hostname(), true
-	p.scene = call.Scene{Harness: "a2a", Session: "a2a", Remote: p.Remote}
+	p.scene = call.Scene{Harness: string(call.A2A), Session: string(call.A2A), Remote: p.Remote}
 	if !p.Remote {
 		p.scene.Cwd, _ = os.Getwd() // without one, the workspace is unknown
 	}
+	if err := p.checkSigners(); err != nil {
+		return nil, err
+	}
 	p.life, p.end = context.WithCancel(context.Background())
 	return p, nil
+}
+
+func (p *Proxy) checkSigners() error {
+	for _, name := range p.SignedBy {
+		scene := p.scene
+		if keys, err := p.checker.keys(&scene); err != nil {
+			return err
+		} else if !slices.ContainsFunc(keys, func(key signature.Key) bool { return key.Name == name }) {
+			return fmt.Errorf("signed_by names %q, and the policy has no such entry under keys", name)
+		}
+	}
+	return nil
 }
 
 // Close ends the requests and streams that are still open.
@@ -87,14 +104,14 @@ func (p *Proxy) Close() error {
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	scene := p.scene
 	scene.Caller, scene.Groups = p.Caller(r)
-	path := strings.Trim(strings.TrimPrefix(r.URL.EscapedPath(), p.Path), "/")
+	path := strings.Trim(withoutAlias(strings.TrimPrefix(r.URL.EscapedPath(), p.Path)), "/")
 	x := &exchange{Proxy: p, client: r, reply: reply{w: w}, scene: scene}
 	var err error
 	if isCardRequest(r.Method, path) {
-		x.request = &request{rest: true}
+		x.request = &request{rest: true, address: p.Origin(r) + p.Path}
 		err = x.serveCard()
 	} else if x.request, err = readRequest(r, path); err == nil {
-		x.reply.to = x.request
+		x.reply.to, x.request.address = x.request, p.Origin(r)+p.Path
 		err = x.run()
 	}
 	if x.reply.to = x.request; err != nil {

@@ -3,6 +3,7 @@ package a2a
 import (
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/toolgate/toolgate/rawjson"
 )
@@ -71,17 +72,29 @@ func (x *exchange) release() error {
 	return x.checker.claims.Put(background(), x.handoff.key, nobody, nil)
 }
 
+// awaitKept gives another server a moment to finish. Nothing tells one that works from one that has died.
+func (x *exchange) awaitKept() ([]byte, error) {
+	const longest = time.Second
+	for pause := time.Millisecond; ; pause *= 2 {
+		body, err := x.checker.answers.Body(background(), x.handoff.key)
+		if body != nil || err != nil || pause > longest {
+			return body, err
+		}
+		time.Sleep(pause)
+	}
+}
+
 // repeat answers a message that has been passed on before.
 func (x *exchange) repeat() error {
 	x.admitDuplicates()
-	body, err := x.checker.answers.Body(background(), x.handoff.key)
+	body, err := x.awaitKept()
 	if err != nil {
 		return err
 	}
 	var kept keptAnswer
 	if stored, err := rawjson.Parse(body); err != nil || stored.Decode(&kept) != nil {
 		return faultUnknown.because("this message has been passed on to the agent, and its outcome is unknown: " +
-			"it is still at work on another server, or its answer was lost. It will not be sent again; a new messageId makes a new request")
+			"it is still at work on another server, or its answer was lost or has expired. It will not be sent again; a new messageId makes a new request")
 	}
 	q := x.request
 	x.reply.w.Header().Set("Idempotent-Replayed", "true")

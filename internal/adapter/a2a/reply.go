@@ -43,10 +43,12 @@ type fault struct {
 	facts map[string]string
 }
 
+const faultPrefix = "toolgate: "
+
 func (f *fault) Error() string { return f.text }
 
 func (k faultKind) because(format string, args ...any) *fault {
-	return &fault{k, "toolgate: " + fmt.Sprintf(format, args...), nil}
+	return &fault{k, faultPrefix + fmt.Sprintf(format, args...), nil}
 }
 
 // refusal words a judgement that stops something.

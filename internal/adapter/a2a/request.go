@@ -57,6 +57,16 @@ var spellings = [...]spelling{
 	{opExtendedCard, "agent/getAuthenticatedExtendedCard", "GET", "card"},
 }
 
+// spellingOf returns the operation of a JSON-RPC method in either version, or nil.
+func spellingOf(method string) *spelling {
+	for i := range spellings {
+		if s := &spellings[i]; string(s.op) == method || s.legacy == method {
+			return s
+		}
+	}
+	return nil
+}
+
 const versionHeader = "A2a-Version"
 
 // A request is one call to the agent, in any dialect.
@@ -72,6 +82,8 @@ type request struct {
 	ids        []string
 	// version is the one that the caller stated, if any.
 	version string
+	// address is where the caller reached the guard, and so the target that a signed handoff must name.
+	address string
 }
 
 // readRequest returns as much of the request as it has read, even with an error.
@@ -133,11 +145,11 @@ func (q *request) readRPC() error {
 		}
 	}
 	method := q.body.Get("method").Text()
-	at := slices.IndexFunc(spellings[:], func(s spelling) bool { return string(s.op) == method || s.legacy == method })
-	if at < 0 {
+	s := spellingOf(method)
+	if s == nil {
 		return faultNoMethod.because("A2A has no method %.80q, and toolgate passes on only what it can inspect", method)
 	}
-	q.op, q.legacy, q.params = spellings[at].op, spellings[at].legacy == method, q.body.Get("params")
+	q.op, q.legacy, q.params = s.op, s.legacy == method, q.body.Get("params")
 	q.tenant = q.params.Get("tenant").Text()
 	return nil
 }
@@ -246,8 +258,8 @@ func (q *request) checkVersion() error {
 
 // ownRequest returns a request that the guard makes by itself, in the dialect of like. The task may be empty.
 func ownRequest(like *request, op operation, task string) *request {
-	q := &request{op: op, rest: like.rest, legacy: like.legacy, tenant: like.tenant, version: like.version, verb: http.MethodGet}
-	s := spellings[slices.IndexFunc(spellings[:], func(s spelling) bool { return s.op == op })]
+	q := &request{op: op, rest: like.rest, legacy: like.legacy, tenant: like.tenant, version: like.version, address: like.address, verb: http.MethodGet}
+	s := spellingOf(string(op))
 	q.params = encode(struct {
 		ID     string `json:"id,omitempty"`
 		Tenant string `json:"tenant,omitempty"`

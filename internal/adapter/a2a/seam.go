@@ -62,10 +62,18 @@ func (j *joined) splitSecrets() []secrets.Match {
 	})
 }
 
-// joinSplit returns the edits that put a message's text in its first part, if only so a secret can be seen.
+// joinSplit returns the edits that put a message's text in its first part, if only so a secret
+// or an order can be seen.
 func joinSplit(parts rawjson.Value) (edits []rawjson.Edit) {
+	if parts.Len() == 1 && parts.Index(0).Get("text").Exists() {
+		return nil
+	}
 	var j joined
-	if j.add(parts); !j.hasSeam() || len(j.splitSecrets()) == 0 {
+	if j.add(parts); !j.hasSeam() {
+		return nil
+	}
+	instructs := call.Found(content.ScanText(j.text, content.Result), call.Injection)
+	if len(j.splitSecrets()) == 0 && (!instructs || call.Found(content.Scan(parts, content.Result, nil).Findings, call.Injection)) {
 		return nil
 	}
 	for _, p := range j.pieces {
@@ -100,15 +108,23 @@ type tail struct {
 	text []byte
 	// warned says that the instructions in it have been reported.
 	warned bool
-	// open says that it ends in what may be the start of a secret.
-	open bool
 }
 
 const (
 	tailLength = 1024
-	// maxTails bounds the artifacts that one stream can have unfinished.
+	// maxTails bounds how many of a stream's artifacts are followed at once.
 	maxTails = 4096
 )
+
+func (t *tail) keepEnd(text []byte) {
+	start := max(0, len(text)-tailLength)
+	for start < len(text) && !utf8.RuneStart(text[start]) {
+		start++
+	}
+	if t.text = text[start:]; len(text) > 4*tailLength {
+		t.text = slices.Clone(t.text)
+	}
+}
 
 // mendSeams judges the joined texts of a result. It returns the edits that mask secrets across
 // seams, and the stamp of a text in which it has found something.
@@ -131,10 +147,10 @@ func (x *exchange) mendSeams(subjects []rawjson.Value, streamed bool) (edits []r
 			delete(x.tails, name)
 			return
 		}
-		if t.text = j.text[max(0, len(j.text)-tailLength):]; len(j.text) > 4*tailLength {
-			t.text = slices.Clone(t.text)
+		if t.keepEnd(j.text); len(x.tails) >= maxTails {
+			clear(x.tails)
 		}
-		t.open, x.tails[name] = endsInToken(t.text), t
+		x.holdsBack, x.tails[name] = endsInToken(t.text), t
 	}
 	for _, subject := range subjects {
 		if messages := messagesOf(subject); messages != nil {
@@ -146,9 +162,7 @@ func (x *exchange) mendSeams(subjects []rawjson.Value, streamed bool) (edits []r
 		if partsOf(subject).Exists() {
 			mend("message", streamed, subject)
 		}
-	}
-	if len(x.tails) > maxTails {
-		return nil, nil, faultAnswer.because("the stream has more than %d artifacts", maxTails)
+		x.holdsBack = x.holdsBack && !subject.Get("lastChunk").IsTrue()
 	}
 	return edits, stamp, err
 }

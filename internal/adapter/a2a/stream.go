@@ -93,7 +93,7 @@ func (x *exchange) relayStream(body io.Reader, hangUp context.CancelFunc) (err e
 			return err
 		}
 		if len(event.Data) == 0 {
-			out.add(sse.Event{}, x.holdsBack())
+			out.add(sse.Event{}, x.holdsBack)
 			continue
 		}
 		a, err := x.judge(event.Data, http.StatusOK, true)
@@ -102,19 +102,10 @@ func (x *exchange) relayStream(body io.Reader, hangUp context.CancelFunc) (err e
 			return err
 		}
 		relayed := x.reply.event(buffer[:0], a)
-		out.add(relayed, x.holdsBack())
+		out.add(relayed, x.holdsBack)
 		if buffer = relayed.Data; first { // from here on a retry gets the task, so the stream need not outlive its caller
 			first = false
 			defer context.AfterFunc(x.client.Context(), hangUp)()
 		}
 	}
-}
-
-func (x *exchange) holdsBack() bool {
-	for _, t := range x.tails {
-		if t.open {
-			return true
-		}
-	}
-	return false
 }

@@ -164,12 +164,12 @@ func (u *upstream) fetchOffer(ctx context.Context, known *url.URL) (o offer, err
 			err = cmp.Or(err, failure)
 			continue
 		}
-		if varies {
-			if o.legacyCard, _, failure = u.fetchCard(ctx, o.place, "0.3"); bytes.Equal(o.legacyCard.Raw(), o.card.Raw()) {
-				o.legacyCard = rawjson.Value{}
+		if varies { // an agent that has nothing for 0.3 may answer with an error
+			if legacy, _, err := u.fetchCard(ctx, o.place, "0.3"); err == nil && !bytes.Equal(legacy.Raw(), card.Raw()) {
+				o.legacyCard = legacy
 			}
 		}
-		return o, failure
+		return o, nil
 	}
 	return o, fmt.Errorf("the card of the agent %s could not be fetched: %w", u.Name, err)
 }

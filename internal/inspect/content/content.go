@@ -22,6 +22,7 @@ const (
 	Arguments  Role = iota // secrets, and own masks
 	Result                 // secrets, injected instructions and hidden text
 	Descriptor             // as a result, but read whole and more strictly
+	Message                // arguments that another model will read: all of the first two
 )
 
 // perName bounds the findings of one kind and name. Masks are never bounded.
@@ -98,7 +99,7 @@ func (s *scanner) scan(text []byte, at rawjson.Value) bool {
 	for _, m := range matches {
 		s.add(call.Finding{Kind: call.Secret, Name: m.Kind}, at)
 	}
-	if s.role == Arguments && s.secrets.SawMask() {
+	if (s.role == Arguments || s.role == Message) && s.secrets.SawMask() {
 		s.add(call.Finding{Kind: call.OwnMask, Detail: "a mask stands where the real value belongs"}, at)
 	}
 	return len(matches) > 0

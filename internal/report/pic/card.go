@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/adapter/a2a"
 	"github.com/toolgate/toolgate/internal/agentcard"
 	"github.com/toolgate/toolgate/internal/catalog"
 	"github.com/toolgate/toolgate/internal/signature"
@@ -82,13 +83,10 @@ func (c *Checker) declaredCard(ctx context.Context, card rawjson.Value) (*CardRe
 	if r.Agent == "" {
 		return r, nil
 	}
-	key := catalog.Key{Server: r.Agent, Source: declaredSource, Kind: call.Card, Name: cardItem}
+	key := catalog.Key{Server: r.Agent, Source: declaredSource, Kind: call.Card, Name: a2a.CardItem}
 	_, err := c.checkPin(ctx, &r.Summary, key, card, cardChanged)
 	return r, err
 }
-
-// cardItem is the name under which an agent's public card is pinned.
-const cardItem = "card"
 
 func isAddress(text string) bool {
 	if host, port, err := net.SplitHostPort(text); err == nil && !strings.Contains(text, "/") {
@@ -148,13 +146,13 @@ func (c *Checker) standardCard(ctx context.Context, f File) (*CardReport, error)
 	if len(r.Blockers) > 0 && c.Record { // a card that nobody can use is not pinned
 		return r, nil
 	}
-	if err := c.recall(ctx, call.Card, cardItem); err != nil {
+	if err := c.recall(ctx, call.Card, a2a.CardItem); err != nil {
 		return nil, err
 	}
-	items := []call.Item{card.Item(cardItem)}
+	items := []call.Item{card.Item(a2a.CardItem)}
 	listing, admissions := c.admit(ctx, c.agentNamed(card.Name), items)
 	r.server, r.source, r.Pin, r.State = listing.Server, listing.Source, admissions[0].Pin, admissions[0].State
-	c.explainAdmission(&r.Summary, keyOf(listing, &items[0]), card.JSON, &admissions[0])
+	c.explainAdmission(&r.Summary, keyOf(listing, &items[0]), items[0].Content, &admissions[0])
 	return r, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/adapter/a2a"
 	"github.com/toolgate/toolgate/internal/agentcard"
 	"github.com/toolgate/toolgate/internal/catalog"
 	"github.com/toolgate/toolgate/internal/report/pyjson"
@@ -89,19 +90,19 @@ func (r *HandoffReport) checkScope(pointer string, authority rawjson.Value) {
 	}
 	beyond := agentcard.Beyond(asked, allowed)
 	if r.Within = new(len(beyond) == 0); !*r.Within {
-		r.block("handoff_scope_exceeds_authority", pointer, "%q does not lie within %s", strings.Join(beyond, " "), show(authority))
+		r.block(scopeExceeded, pointer, "%q does not lie within %s", strings.Join(beyond, " "), show(authority))
 	}
 }
 
 // resolveCard judges the card that was given, or else the one on record for the agent.
 func (c *Checker) resolveCard(ctx context.Context, r *HandoffReport, agent string, card File) (err error) {
 	if !card.Exists() {
-		if err := c.recall(ctx, call.Card, cardItem); err != nil {
+		if err := c.recall(ctx, call.Card, a2a.CardItem); err != nil {
 			return err
 		}
 		known := c.known()
 		at := slices.IndexFunc(known, func(v *catalog.Version) bool {
-			return v.Kind == call.Card && v.Name == cardItem && agent != "" && (v.Server == agent || v.Content.Get("name").Is(agent))
+			return v.Kind == call.Card && v.Name == a2a.CardItem && agent != "" && (v.Server == agent || v.Content.Get("name").Is(agent))
 		})
 		if at < 0 {
 			return nil
@@ -136,9 +137,9 @@ func (c *Checker) checkReplay(ctx context.Context, r *HandoffReport, agent, cont
 		switch {
 		case earlier == nil:
 		case id == nonce:
-			r.block("replay_nonce_reused", noncePointer, "%s was used at %s", show(r.Nonce), earlier.At.Format(time.RFC3339))
+			r.block(nonceReused, noncePointer, "%s was used at %s", show(r.Nonce), earlier.At.Format(time.RFC3339))
 		case earlier.Content != content:
-			r.block("idempotency_key_conflict", keyPointer, "%s was used for another task at %s", show(r.IdempotencyKey), earlier.At.Format(time.RFC3339))
+			r.block(keyConflict, keyPointer, "%s was used for another task at %s", show(r.IdempotencyKey), earlier.At.Format(time.RFC3339))
 		}
 	}
 	for _, id := range []string{key, nonce} {

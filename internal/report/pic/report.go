@@ -42,6 +42,9 @@ const (
 	collision        = "tool_name_collision"
 	injectionRisk    = "prompt_injection_bearing_description_risk"
 	escalation       = "hidden_escalation_in_arguments"
+	nonceReused      = "replay_nonce_reused"
+	keyConflict      = "idempotency_key_conflict"
+	scopeExceeded    = "handoff_scope_exceeds_authority"
 	schemaBroken     = "arguments_schema_invalid"
 )
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/adapter/a2a"
 	"github.com/toolgate/toolgate/internal/catalog"
 	"github.com/toolgate/toolgate/internal/lock"
 	"github.com/toolgate/toolgate/internal/signature"
@@ -290,6 +291,12 @@ func explain(ruling *call.Ruling, otherwise string, findings []call.Finding) Res
 	case "builtin.secret-sent":
 		r.Kind = "secret_in_arguments"
 		r.cite(findings, call.Secret)
+	case a2a.RuleReplay:
+		r.Kind = nonceReused
+	case a2a.RuleReusedID:
+		r.Kind = keyConflict
+	case a2a.RuleScope:
+		r.Kind = scopeExceeded
 	}
 	return r
 }
