@@ -4,6 +4,7 @@ package call
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/toolgate/toolgate/rawjson"
 )
@@ -66,7 +67,8 @@ type Call struct {
 
 	Kind Kind   `json:"tool_kind"`
 	Tool string `json:"tool"`
-	// Operation names anything but a plain tool call: "resources/read", "SendMessage", an ACS hook.
+	// Operation names what is no tool call: "resources/read", "SendMessage", an ACS hook.
+	// Otherwise it is what an ACS client asks of a tool with many purposes, and has no slash.
 	Operation string        `json:"operation,omitempty"`
 	Arguments rawjson.Value `json:"arguments,omitzero"`
 	// ID ties a result to its call where different processes see them, as hooks do.
@@ -112,6 +114,9 @@ type Call struct {
 	// CannotMaskFailure says the same of a command's output if the command fails.
 	CannotMaskFailure bool `json:"-"`
 }
+
+// OfTool reports whether it is a tool that is called, and not a resource, a prompt, an agent or a hook.
+func (c *Call) OfTool() bool { return c.Kind != A2A && !strings.Contains(c.Operation, "/") }
 
 // FullName returns a tool's name, behind its server's if it has one.
 func FullName(server, tool string) string {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -215,7 +216,7 @@ func (c *checker) explain(sent *call.Call, d *call.Decision) (out []byte) {
 	row := func(label, format string, args ...any) {
 		out = fmt.Appendf(out, "  %s %s\n", terminal.Dim.On(fmt.Sprintf("%-8s", label)), safe(fmt.Sprintf(format, args...)))
 	}
-	title := call.FullName(sent.Server, sent.Tool+sent.Operation)
+	title := call.FullName(sent.Server, strings.TrimSpace(sent.Tool+" "+sent.Operation))
 	if command := sent.Arguments.Get("command").Text(); d.Kind == call.Shell {
 		title = cmp.Or(sent.Command, command)
 	}

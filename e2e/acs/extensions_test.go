@@ -48,6 +48,38 @@ func TestCommandsAreAnalysedWhateverTheKind(t *testing.T) {
 	p.expect("toolCallRequest", toolCall("Bash", `{"command":"rm -rf /"}`, `"capability":"filesystem.read"`), "deny")
 }
 
+func TestWhatAStepStatesAppliesToItsArguments(t *testing.T) {
+	p := start(t, `version: 1
+rules:
+  - {id: payroll, match: {capability: filesystem.read, path: "/srv/payroll/**"}, decision: deny}
+  - {id: outsiders, match: {capability: message.send}, unless: {host: example.com}, decision: deny}
+  - {id: ledgers, match: {tool: books, operation: [close, reopen]}, decision: ask}`).open()
+	for _, c := range [][4]string{
+		{"read_file", `{"uri":"posix:///srv/payroll/a"}`, `"tool_kind":"file"`, "deny"},
+		{"read_file", `{"path":"posix:///srv/docs/../pay%72oll/a"}`, `"tool_kind":"file"`, "deny"},
+		{"x", `{"target":"posix:///srv/payroll/a"}`, `"capability":"filesystem.read"`, "deny"},
+		{"x", `{"target":"/srv/payroll/a"}`, `"capability":"filesystem.read"`, "deny"},
+		{"x", `{"target":"/srv/docs/a"}`, `"capability":"filesystem.read"`, "allow"},
+		{"x", `{"path":"/"}`, `"capability":"filesystem.delete"`, "deny"},
+		{"x", `{"to":"eve@example.net"}`, `"capability":"message.send"`, "deny"},
+		{"x", `{"to":"ana@example.com"}`, `"capability":"message.send"`, "allow"},
+		{"x", `{"script":"rm -rf /"}`, `"capability":"process.execute"`, "deny"},
+		{"x", `{"input":"rm -rf /"}`, `"tool_kind":"shell"`, "deny"},
+		{"x", `{"input":"ls"}`, `"tool_kind":"shell"`, "allow"},
+		{"fs", `{"path":"/etc"}`, `"operation":"delete"`, "deny"},
+		{"email", `{"to":"eve@example.net"}`, `"operation":"send"`, "deny"},
+		{"crm", `{"id":7}`, `"operation":"delete"`, "ask"},
+		{"crm", `{"id":7}`, `"operation":"get"`, "allow"},
+		{"delete_customer", `{"id":7}`, `"operation":"prompts/get"`, "ask"},
+	} {
+		p.expect("toolCallRequest", toolCall(c[0], c[1], c[2]), c[3])
+	}
+	closing := toolCall("books", `{"year":2030}`, `"operation":"close"`)
+	p.Must("approvals", "approve", ticketOf(p.expect("toolCallRequest", closing, "ask", "ledgers")), "--yes")
+	p.expect("toolCallRequest", strings.Replace(closing, "close", "reopen", 1), "ask")
+	p.expect("toolCallRequest", closing, "allow")
+}
+
 const (
 	mail       = `{"to":"a@example.com","limit":5000,"subject":"Acme is late","body":"Acme owes us"}`
 	threeHands = `

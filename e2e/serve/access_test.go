@@ -69,7 +69,7 @@ func (d desk) refuses(t *testing.T, status int, replies ...[]reply) {
 }
 
 func TestNothingIsReadOrChangedWithoutTheRightToIt(t *testing.T) {
-	s, p := newTeamSite(t, "")
+	s, p := newTeamSite(t)
 	d := newDesk(s, "agent")
 	with := func(v *visitor, name, value string) *visitor {
 		v.header.Set(name, value)
@@ -146,7 +146,7 @@ func TestOnLoopbackOnlyTheLinkOpensTheConsole(t *testing.T) {
 }
 
 func TestTheMakerIsRefusedAsChecker(t *testing.T) {
-	s, _ := newTeamSite(t, "")
+	s, _ := newTeamSite(t)
 	for _, name := range []string{"maria@example.com", "marias-agent"} {
 		agent := s.agent(name)
 		id := s.hold(agent, "refund", "{}")
@@ -162,7 +162,7 @@ func TestTheMakerIsRefusedAsChecker(t *testing.T) {
 }
 
 func TestRulesSeeTheAuthenticatedCaller(t *testing.T) {
-	s, p := newTeamSite(t, "")
+	s, p := newTeamSite(t)
 	s.Policy("version: 1\nrules:\n  - {id: ci-only, match: {tool: get_order}, unless: {group: ci}, decision: deny}\n")
 	mint := func(change string, value any) string {
 		claims := map[string]any{"iss": p.url, "aud": "toolgate-agents", "sub": "pipeline-7", "groups": []string{"ci"}, "exp": time.Now().Add(time.Hour).Unix()}
@@ -194,7 +194,7 @@ func TestRulesSeeTheAuthenticatedCaller(t *testing.T) {
 }
 
 func TestSignInEndsHereAndSessionsExpire(t *testing.T) {
-	s, _ := newTeamSite(t, "")
+	s, _ := newTeamSite(t)
 	for next, want := range map[string]string{"/tools?x=1": "/tools?x=1", "//127.0.0.1:1/": "/", `/\127.0.0.1:1`: "/", "http://127.0.0.1:1/": "/"} {
 		if got := s.visitor("").signIn("vic", url.QueryEscape(next)).is(200).Request.URL; got.RequestURI() != want || !strings.HasPrefix(got.String(), s.url) {
 			t.Errorf("next=%s ends at %s", next, got)

@@ -144,7 +144,7 @@ func recordDay(t *testing.T, m *testkit.Machine) {
 
 func TestAPersonSignsInApprovesAcceptsAndReadsTheStory(t *testing.T) {
 	b := newBrowser(t)
-	s, _ := newTeamSite(t, "")
+	s, _ := newTeamSite(t)
 	recordDay(t, s.Machine)
 	agent := s.agent("marias-agent")
 	agent.Call("query", `{"sql":"SELECT * FROM payments WHERE order_id = 8841","limit":5000}`)

@@ -84,9 +84,9 @@ func (p *provider) register(siteURL string) {
 }
 
 // newTeamSite starts a server with the provider and the team's tokens.
-func newTeamSite(t *testing.T, more string) (*site, *provider) {
+func newTeamSite(t *testing.T) (*site, *provider) {
 	p := newProvider(t)
-	s := newSite(t, p.config()+teamTokens()+more)
+	s := newSite(t, p.config()+teamTokens())
 	p.register(s.url)
 	return s, p
 }

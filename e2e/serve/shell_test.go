@@ -64,7 +64,8 @@ func TestABadConfigurationIsExplained(t *testing.T) {
 func TestAMadeTokenWorksFromAFileAsWindowsSavesIt(t *testing.T) {
 	m := testkit.NewMachine(t)
 	printed := m.Must("serve", "token", "night: shift", "--role", "viewer", "--group", "ops", "--expires", "1h")
-	config := printed[strings.Index(printed, "tokens:"):] + "  - name: b\n    token: ${SECOND}\n    role: admin\nurl: https://gate.example\n"
+	_, entry, _ := strings.Cut(printed, "tokens:")
+	config := "tokens:" + entry + "  - name: b\n    token: ${SECOND}\n    role: admin\nurl: https://gate.example\n"
 	m.Env = append(m.Env, "SECOND="+tokenOf("second"))
 	s := startSite(t, m, testkit.NewMCPServer(t), "\ufeff"+strings.ReplaceAll(config, "\n", "\r\n"))
 	s.visitor("second").get("/v1/me").is(200, `"admin"`)

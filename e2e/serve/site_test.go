@@ -65,10 +65,10 @@ func shopTools() []string {
 	}
 }
 
-func newSite(t *testing.T, config string, args ...string) *site {
+func newSite(t *testing.T, config string) *site {
 	m := testkit.NewMachine(t)
 	m.Policy(policyText)
-	return startSite(t, m, testkit.NewMCPServer(t, shopTools()...), config, args...)
+	return startSite(t, m, testkit.NewMCPServer(t, shopTools()...), config)
 }
 
 func startSite(t *testing.T, m *testkit.Machine, shop *testkit.MCPServer, config string, args ...string) *site {

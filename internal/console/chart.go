@@ -52,9 +52,12 @@ func drawChart(ctx context.Context, book *ledger.Ledger, f ledger.Filter, q quer
 	var step time.Duration
 	step, c.Step = stepFor(f.Until.Sub(f.Since))
 	// Whole steps between the ticks make them round times. A step that begins before the period
-	// is counted whole.
+	// is counted whole, or left out.
 	f.Since = f.Since.Truncate(step)
 	bars := (f.Until.Sub(f.Since) + step - 1) / step
+	if bars > ticks && bars%ticks == 1 { // that one bar would leave a gap at the present
+		f.Since, bars = f.Since.Add(step), bars-1
+	}
 	tick := (bars + ticks - 1) / ticks * step
 	buckets, err := book.Series(ctx, f, step)
 	if err != nil {

@@ -41,7 +41,7 @@ func (c *console) ledger(_ http.ResponseWriter, r *http.Request) (*page, error) 
 	}
 	filter := ledger.Filter{Type: cmp.Or(view.Query.Get("type"), "policy"), After: view.Query.Get("after"), Limit: mostEvents}
 	for _, t := range [][2]string{
-		{"policy", "Policy"}, {"pin", "Pins"}, {"approval", "Approvals"}, {"sign-in", "Sign-ins"}, {"exception", "Exceptions"},
+		{"policy", "Policy"}, {"pin", "Pins"}, {"approval", "Approvals"}, {"sign-in", "Sign-ins"}, {"acs", "ACS steps"}, {"exception", "Exceptions"},
 		{"grant", "Grants"}, {"pause", "Pauses"}, {"undo", "Undos"}, {ledger.TypePrune, "Prunes"}, {ledger.TypeRedact, "Redactions"},
 	} {
 		view.Types = append(view.Types, choice{t[0], t[1], t[0] == filter.Type})

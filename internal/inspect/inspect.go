@@ -101,11 +101,7 @@ func (in *Inspector) Call(c *call.Call, tool *Tool) Facts {
 	}
 	report := content.Scan(c.Arguments, role, in.options.Masker)
 	facts := Facts{Actions: in.actions(c, tool), Findings: report.Findings, Masks: report.Masks}
-	for _, claimed := range c.Claimed {
-		if !slices.ContainsFunc(facts.Actions, func(a call.Action) bool { return a.Capability == claimed }) {
-			facts.Actions = append(slices.Clip(facts.Actions), call.Action{Capability: claimed, From: "capability"})
-		}
-	}
+	facts.Actions = in.withClaims(c, facts.Actions)
 	if c.Command != "" && !c.Arguments.Get("command").Is(c.Command) {
 		facts.Findings = append(facts.Findings, content.ScanText([]byte(c.Command), content.Arguments)...)
 	}
@@ -202,7 +198,7 @@ func readResource(uri string, r *paths.Resolver) []call.Action {
 	uri = strings.NewReplacer("\t", "", "\n", "", "\r", "").Replace(strings.TrimFunc(uri, func(c rune) bool { return c <= ' ' })) // as URL parsers do
 	a := call.Action{Capability: call.ResourceRead, Resource: uri, Traits: []call.Trait{call.Shown}, From: "uri"}
 	switch scheme, _, found := strings.Cut(strings.ToLower(uri), ":"); {
-	case scheme == "file" || !found || len(scheme) == 1:
+	case paths.IsFileURL(uri) || !found || len(scheme) == 1:
 		a.Capability = call.FilesystemRead
 	case scheme == "http" || scheme == "https":
 		return resolve([]call.Action{a, {Capability: call.NetworkEgress, Resource: uri, From: "uri"}}, r)

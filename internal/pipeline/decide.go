@@ -135,7 +135,7 @@ func (t *trial) findStanding(ctx context.Context) (err error) {
 		}
 		s.server = s.review.Server(c.Server, c.Source)
 		reviewed := s.server != nil
-		if isTool := c.Operation == "" && c.Kind == call.MCP; isTool {
+		if c.OfTool() {
 			s.contract = s.server.Contract(call.Tool, c.Tool)
 			reviewed = s.contract != nil
 		}

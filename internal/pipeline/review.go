@@ -31,7 +31,7 @@ func (p *Pipeline) Review(ctx context.Context, c *call.Call, d *call.Decision, r
 		}
 	}
 	if !r.Verdict.Runs() {
-		if r.Edits = nil; !c.Step || c.Operation == "" { // most other ACS steps answer no call
+		if r.Edits = nil; !c.Step || c.OfTool() { // most other ACS steps answer no call
 			r.Reason = "The call has run, and its result is withheld. " + r.Reason
 		}
 		offerException(&r.Judgement)

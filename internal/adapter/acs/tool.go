@@ -89,6 +89,9 @@ func (s *step) namedCall() *call.Call {
 			c.Server, c.Tool = server, tool
 		}
 	}
+	if operation := s.payload.Get("operation").Text(); operation != "" {
+		c.Operation = strings.ReplaceAll(cut(s.mask(operation)), "/", ".") // it must not pass for a protocol's method
+	}
 	if v := s.payload.Get("toolgate"); v.Exists() {
 		if hints := new(Hints); v.Decode(hints) == nil {
 			c.Cwd, c.Workspace, c.Source = cmp.Or(hints.Cwd, c.Cwd), cmp.Or(hints.Workspace, c.Workspace), hints.Source
@@ -115,6 +118,9 @@ func (s *step) planCall() (err error) {
 	}
 	if claimed := call.Capability(s.payload.Get("capability").Text()); slices.Contains(call.Capabilities, claimed) {
 		c.Claimed = []call.Capability{claimed}
+	}
+	if c.Kind == call.Shell && c.Command == "" && c.Actions == nil && !c.Arguments.Get("command").Exists() {
+		c.Claimed = append(c.Claimed, call.ProcessExecute) // its command line has another name
 	}
 	s.checkIntent(c)
 	s.call = c

@@ -36,11 +36,13 @@ func (r *Resolver) spell(written string) string {
 	return p[:min(len(p), maxPath)]
 }
 
-// IsFileURL reports whether an address names a file, and so is a path.
-func IsFileURL(address string) bool { return hasPrefixFold(address, "file:") }
+// IsFileURL reports whether an address names a file, and so is a path. ACS also writes posix:///.
+func IsFileURL(address string) bool {
+	return hasPrefixFold(address, "file:") || hasPrefixFold(address, "posix:/")
+}
 
 func fromFileURL(p string) string {
-	p = strings.ReplaceAll(p[len("file:"):], `\`, "/")
+	p = strings.ReplaceAll(p[strings.IndexByte(p, ':')+1:], `\`, "/")
 	if end := strings.IndexAny(p, "?#"); end >= 0 {
 		p = p[:end]
 	}
