@@ -48,16 +48,18 @@ type Scene struct {
 	// Workspace is the harness's or client's root. Empty means the git repository above Cwd.
 	Workspace string `json:"workspace,omitempty"`
 	// Folders are where a server may start a relative path from, besides Cwd: those on its
-	// command line, and the client's root.
+	// command line, and the client's roots.
 	Folders []string `json:"-"`
 	// Remote says that paths lie on another machine, and are judged as text.
 	Remote bool `json:"remote,omitzero"`
 }
 
-// SetRoot takes a client's root as the workspace, and as one of the server's folders.
-func (s *Scene) SetRoot(root string) {
-	if s.Workspace = root; !slices.Contains(s.Folders, root) {
-		s.Folders = append(slices.Clip(s.Folders), root)
+// SetRoots takes a client's first root as the workspace, and each as one of the server's folders.
+func (s *Scene) SetRoots(roots []string) {
+	for _, root := range slices.Backward(roots) {
+		if s.Workspace = root; !slices.Contains(s.Folders, root) {
+			s.Folders = append(slices.Clip(s.Folders), root)
+		}
 	}
 }
 

@@ -40,12 +40,15 @@ func main() { os.Exit(run(os.Args[1:])) }
 func run(args []string) int {
 	root := newRoot(args)
 	root.SetArgs(args)
-	err := root.Execute()
+	cmd, err := root.ExecuteC()
 	if err == nil {
 		return 0
 	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
+	}
+	if wrong := cmd.ValidateArgs(cmd.Flags().Args()); wrong != nil && wrong.Error() == err.Error() {
+		err = fmt.Errorf("%w\nUsage: %s", err, cmd.UseLine())
 	}
 	notify(err.Error())
 	if _, ok := errors.AsType[failure](err); ok {

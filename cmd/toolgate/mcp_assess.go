@@ -78,7 +78,7 @@ func newAssessCommand(a *app) *cobra.Command {
 // settle looks for a person's answer, and says how to get one if there is none.
 func (a *app) settle(ctx context.Context, r *ainir.Result, record bool) error {
 	options := a.options()
-	options.Dry = !record
+	options.Offline, options.Dry = true, !record
 	p, err := pipeline.Open(options)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -75,6 +76,9 @@ func (f *driftFlags) listing(ctx context.Context, command []string) (listing *ca
 		return nil, errors.New("name the tools in one way: --registry FILE, -- COMMAND or --url URL")
 	case live:
 		listing, _, err = f.survey(ctx, command)
+	case strings.EqualFold(filepath.Ext(f.registry), ".txt"):
+		text, err := textfile.Read(f.registry)
+		return &call.Listing{Server: f.options.Name, Items: drift.ReadNames(string(text))}, err
 	default:
 		listing = &call.Listing{Server: f.options.Name}
 		listing.Items, err = readAs(f.registry, drift.ReadRegistry)

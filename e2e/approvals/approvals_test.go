@@ -72,6 +72,7 @@ func TestAnApprovalIsForOneExactCall(t *testing.T) {
 	o.wantCalls(1)
 	o.Fails(1, approve(id), "no longer pending")
 	o.Fails(2, approve("nothing"), "no such approval")
+	o.Fails(2, []string{"approvals", "show"}, "Usage: toolgate approvals show ID")
 }
 
 func TestRetriesFromManyProcessesSpendAnApprovalOnce(t *testing.T) {

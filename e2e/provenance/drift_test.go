@@ -17,6 +17,7 @@ func TestDrift(t *testing.T) {
 	const good = "\ufeffreal_dispatch: [refund]\r\nread_only:\r\n  - get_balance\r\n  - delete_account\r\n  - gone\r\nnative_only: [how_to_close]\r\n"
 	want(t, m.JSON(drift(names, "good.yaml", good)...), map[string]string{"/ok": "true", "/executing": "3", "/stale/0": "gone", "/looks_like_write/0": "delete_account"})
 	m.Fails(1, drift(names, "good.yaml", good, "--strict"), "FAILED")
+	want(t, m.JSON(drift(m.Write("names.txt", "\ufeffrefund\r\n\r\nget_balance\r\n"), "good.yaml", good)...), map[string]string{"/ok": "true", "/executing": "2"})
 
 	listed := m.Write("list.json", `{"jsonrpc":"2.0","id":1,"result":{"tools":[{"name":"a"},{"name":"b"}]}}`)
 	out := m.Run("", drift(listed, "bad.json", `{"read_only":["a"],"native_only":["a"]}`, "--json")...)

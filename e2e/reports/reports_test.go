@@ -215,3 +215,12 @@ func TestAReportReadsOnlyThePinsThatItNeeds(t *testing.T) {
 	d.run(0, "a2a card-check --card "+card)
 	d.run(2, checkDescriptor+tools)
 }
+
+func TestAReportAsksNoModel(t *testing.T) {
+	d, model := newDesk(t), testkit.NewModelServer(t)
+	d.Policy("model: {url: '" + model.URL + "', name: m}\nrules: [{id: second-look, decision: delegate, question: 'Is this safe?'}]\n")
+	want(t, d.json(1, preflight+readCall), "/residuals/0/rule", `"second-look"`)
+	if asked := len(model.Requests()); asked > 0 {
+		t.Errorf("the model was asked %d times", asked)
+	}
+}

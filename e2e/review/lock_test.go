@@ -150,9 +150,9 @@ func TestABadLockFileNamesItsFault(t *testing.T) {
 	m.Must(review("notes", server.Command())...)
 	good := read(t, filepath.Join(m.Project, "toolgate.lock"))
 	for message, edit := range map[string][2]string{
-		`did you mean "resource.write"`:  {"resource.write", "resource.wirte"},
-		"belongs in real_dispatch":       {"real_dispatch", "read_only"},
-		"not the digest of the descript": {"Add a note.", "Read a note."},
+		`did you mean "resource.write"`:    {"resource.write", "resource.wirte"},
+		"belongs in real_dispatch":         {"real_dispatch", "read_only"},
+		"not the digest of the descript":   {"Add a note.", "Read a note."},
 		"/servers/0/tools/0/max_decisionn": {"max_decision", "max_decisionn"},
 	} {
 		m.Write("project/toolgate.lock", strings.Replace(good, edit[0], edit[1], 1))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/catalog"
@@ -71,7 +72,7 @@ func ReadRegistry(document rawjson.Value) (items []call.Item, err error) {
 		document = tools
 	}
 	if document.Kind() != rawjson.Array {
-		return nil, errors.New(`a registry is a list of names, or a tools/list result: {"tools": [...]}`)
+		return nil, errors.New(`a registry is a list of names, a .txt file with one a line, or a tools/list result: {"tools": [...]}`)
 	}
 	for entry := range document.Elements() {
 		item := call.Item{Kind: call.Tool, Name: entry.Text()}
@@ -84,6 +85,16 @@ func ReadRegistry(document rawjson.Value) (items []call.Item, err error) {
 		items = append(items, item)
 	}
 	return items, nil
+}
+
+// ReadNames takes one name a line.
+func ReadNames(text string) (items []call.Item) {
+	for line := range strings.Lines(text) {
+		if name := strings.TrimSpace(line); name != "" {
+			items = append(items, call.Item{Kind: call.Tool, Name: name})
+		}
+	}
+	return items
 }
 
 // ReadClassification takes an object of buckets, each a list of names. An absent bucket is empty.

@@ -21,8 +21,17 @@ func (t *trial) delegate(ctx context.Context) error {
 	if len(t.delegations) == 0 || t.verdict() == call.Deny {
 		return nil
 	}
-	call.Yield(ctx)
 	d := &t.decision
+	if t.offline {
+		for _, q := range t.delegations {
+			d.Rulings = append(d.Rulings, call.Ruling{
+				Rule: q.Rule, Verdict: call.Deny, Authority: q.Authority,
+				Reason: "A model must check this call, and a report opens no connection.", Advice: "`toolgate check` asks the model.",
+			})
+		}
+		return nil
+	}
+	call.Yield(ctx)
 	digest, _ := t.Approvals.Digests(t.input.Call, nil)
 	t.answersKey = d.Policy + digest
 	kept, err := t.keptAnswers().Get(ctx, t.answersKey)

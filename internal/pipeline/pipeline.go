@@ -40,6 +40,8 @@ type Options struct {
 	Progress func(task string, done, total uint64)
 	// Dry decides as usual, and records, pins, spends and creates nothing.
 	Dry bool
+	// Offline denies what a rule leaves to the model layer, in place of connecting to it.
+	Offline bool
 	// Strict refuses to open on a user policy that has never been valid.
 	Strict bool
 	// Production and KeyFiles add that profile, and trusted keys, to the user's policy.
@@ -72,6 +74,7 @@ type Pipeline struct {
 	Secret []byte
 
 	dry        bool
+	offline    bool
 	notify     func(string)
 	sessions   *session.Tracker
 	watchers   []Watcher
@@ -87,7 +90,7 @@ var _ call.Gate = (*Pipeline)(nil)
 // Open opens the store and loads the policy.
 func Open(options Options) (*Pipeline, error) {
 	ctx := context.Background()
-	p := &Pipeline{Home: options.Home, dry: options.Dry, notify: options.Notify}
+	p := &Pipeline{Home: options.Home, dry: options.Dry, offline: options.Offline, notify: options.Notify}
 	if p.notify == nil {
 		p.notify = func(string) {}
 	}

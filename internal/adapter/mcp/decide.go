@@ -71,8 +71,8 @@ func (s *session) describe(r *request) *fault {
 		return &fault{code: codeBadParams, status: r.badRequest(), text: r.method + " needs " + needs + ", and any arguments must be an object"}
 	}
 	for _, response := range r.params.Get("inputResponses").Members() {
-		if root := firstRoot(response); root != "" {
-			c.SetRoot(root)
+		if roots := rootsIn(response); len(roots) > 0 {
+			c.SetRoots(roots)
 			s.noteRoots(response)
 		}
 	}

@@ -89,23 +89,23 @@ func (s *session) clientResponse(ctx context.Context, m *message, from route) {
 
 // noteRoots takes the client's first root as the workspace.
 func (s *session) noteRoots(result rawjson.Value) {
-	if root := firstRoot(result); root != "" && s.kind == private {
+	if roots := rootsIn(result); len(roots) > 0 && s.kind == private {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.scene.SetRoot(root)
+		s.scene.SetRoots(roots)
 	}
 }
 
-func firstRoot(result rawjson.Value) string {
+func rootsIn(result rawjson.Value) (roots []string) {
 	for root := range result.Get("roots").Elements() {
 		if u, err := url.Parse(root.Get("uri").Text()); err == nil && u.Scheme == "file" && u.Path != "" {
 			if filepath.VolumeName(u.Path[1:]) != "" { // file:///C:/work
-				return filepath.Clean(u.Path[1:])
+				u.Path = u.Path[1:]
 			}
-			return filepath.Clean(u.Path)
+			roots = append(roots, filepath.Clean(u.Path))
 		}
 	}
-	return ""
+	return roots
 }
 
 func (s *session) clientCancels(ctx context.Context, m *message, from route) {

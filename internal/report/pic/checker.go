@@ -82,7 +82,7 @@ type Checker struct {
 
 // Open opens a pipeline that judges under the profile, or under the policy's if that is stricter.
 func Open(ctx context.Context, state pipeline.Options, options Options) (*Checker, error) {
-	state.Dry, state.Production = !options.Record, options.Profile.strict()
+	state.Offline, state.Dry, state.Production = true, !options.Record, options.Profile.strict()
 	p, err := pipeline.Open(state)
 	if err != nil {
 		return nil, err
