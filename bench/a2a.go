@@ -31,7 +31,10 @@ func a2aSides(work func(*bench, *a2aclient.Client) float64) func(*bench) []side 
 			return side{name, func() float64 { return work(b, client) }}
 		}
 		guard := m.startServer(fmt.Sprintf("a2a: {billing: {url: %q}}", startAgent()))
-		return []side{timed("direct", startAgent()), timed("toolgate", guard+"/a2a/billing")}
+		return []side{
+			timed("direct", startAgent()), timed("toolgate", guard+"/a2a/billing"),
+			{"the synced append that each message waits for", func() float64 { return syncedAppend(m) }},
+		}
 	}
 }
 

@@ -87,6 +87,7 @@ func TestWhatCannotBeInspectedIsRefused(t *testing.T) {
 		{"", envelope("SendMessage", `{"message":{"parts":[]}}`), "needs a messageId"},
 		{"", envelope("GetTask", `{"id":7}`), "must be a string"},
 		{"", envelope("GetTask", `{"id":"never-seen"}`), "-32001"},
+		{"", envelope("SendMessage", params("", strings.Repeat("{},", 10_000)+"{}")), "limit of 10000 parts"},
 		{"", strings.Repeat("[", 300), "-32700"},
 		{"?A2A-Version=2.0", envelope("SendMessage", message), "-32009"},
 		{"?A2A-Version=1.0", envelope("message/send", message), "-32009"},

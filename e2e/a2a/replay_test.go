@@ -100,6 +100,16 @@ func TestACallerThatLeftFindsItsAnswerKept(t *testing.T) {
 	agent.got(t, 1)
 }
 
+func TestARepeatOfALargeAnswerGetsItsTask(t *testing.T) {
+	agent := newMock(t)
+	_, c := guarding(t, agent.url, "")
+	agent.answerWith(`{"task":{"id":"t1","artifacts":[{"parts":[` + textPart(strings.Repeat("word ", 1<<16)) + "]}]}}")
+	ran(t, c.send("m1", "hello"))
+	agent.answerWith(`{"id":"t1","status":{"state":"TASK_STATE_COMPLETED"}}`)
+	testkit.Contains(t, ran(t, c.send("m1", "hello")).Get("task").String(), "TASK_STATE_COMPLETED")
+	testkit.Contains(t, agent.got(t, 2).body, `"GetTask"`)
+}
+
 func voucher(value string) string { return `"metadata":{"` + extension + `":` + value + "}" }
 
 func voucherIn(r received) rawjson.Value {

@@ -109,7 +109,7 @@ func (x *exchange) review(content rawjson.Value, failed, partial bool) (json []b
 	if result.Content = content; len(subjects) == 1 {
 		result.Claim = subjects[0].Get("metadata", call.StampKey)
 	}
-	r := x.Pipeline.Review(background(), &x.handoff.call, x.withAddresses(content, subjects), result)
+	r := x.Pipeline.Review(background(), &x.handoff.call, x.withAddresses(subjects), result)
 	if x.outcome = result.Status; !partial {
 		x.outcome = ""
 	}
@@ -230,13 +230,13 @@ func (x *exchange) ownTasks(list rawjson.Value) (rawjson.Value, error) {
 }
 
 // withAddresses returns the decision with an action for each file address in a result, for the rules on results.
-func (x *exchange) withAddresses(content rawjson.Value, subjects []rawjson.Value) *call.Decision {
+func (x *exchange) withAddresses(subjects []rawjson.Value) *call.Decision {
 	var actions []call.Action
 	for _, subject := range subjects {
 		for _, holder := range holdersOf(subject) {
 			for v := range partsOf(holder).Elements() {
 				if address := readPart(v).url; address.Exists() {
-					if action, leads := addressAction(address.Text(), content.PointerTo(address)); leads {
+					if action, leads := addressAction(address.Text(), ""); leads {
 						action.Traits = []call.Trait{call.Offered}
 						actions = append(actions, action)
 					}

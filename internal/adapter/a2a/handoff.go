@@ -2,6 +2,7 @@ package a2a
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"time"
@@ -92,7 +93,8 @@ func (k *checker) describe(q *request, scene call.Scene) (*handoff, error) {
 		}
 		main.Capability, c.Tool, c.Incidental = call.AgentDelegate, string(opSend), []string{"message/messageId"}
 		h.key = store.TagOf("message", scene.Caller, h.warrant.caller, q.tenant, q.message().Get("messageId").Text())
-		h.digest = store.TagOf(k.salt, string(h.params.AppendCanonical(nil)))
+		sum := sha256.Sum256(h.params.AppendCanonical(make([]byte, 0, len(h.params.Raw()))))
+		h.digest = store.TagOf(k.salt, string(sum[:]))
 	case opCancel, opCreatePush, opDeletePush:
 		main.Capability = call.ResourceWrite
 	}

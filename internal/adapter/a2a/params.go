@@ -92,6 +92,8 @@ func (q *request) checkParams() error {
 	return nil
 }
 
+const maxParts = 10_000
+
 func (q *request) checkMessage() error {
 	m := q.message()
 	err := cmp.Or(
@@ -107,6 +109,8 @@ func (q *request) checkMessage() error {
 		return faultParams.because("a message needs a messageId")
 	case m.Get("parts").Exists() == m.Get("content").Exists() || partsOf(m).Kind() != rawjson.Array:
 		return faultParams.because("a message needs one list of parts")
+	case partsOf(m).Len() > maxParts:
+		return faultTooLarge.because("the message is over the limit of %d parts", maxParts)
 	case isSet(references) && references.Kind() != rawjson.Array || len(texts(references)) != references.Len():
 		return faultParams.because("referenceTaskIds must be a list of strings")
 	}
@@ -175,7 +179,8 @@ func (q *request) tasks() (ids []string) {
 			ids = append(ids, id)
 		}
 	}
-	return ids
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 func (q *request) context() string {

@@ -1,9 +1,13 @@
 package a2a
 
 import (
+	"bytes"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/toolgate/toolgate/rawjson"
 )
@@ -12,11 +16,11 @@ import (
 const maxKept = 128 << 10
 
 // A keptAnswer is what a repeat of a message gets: the answer as it was given, or else its task.
+// It is stored as a line, and the answer follows it.
 type keptAnswer struct {
-	Status int           `json:"status,omitzero"`
-	Failed bool          `json:"failed,omitzero"`
-	JSON   rawjson.Value `json:"json,omitzero"`
-	Task   string        `json:"task,omitempty"`
+	Status int    `json:"status,omitzero"`
+	Failed bool   `json:"failed,omitzero"`
+	Task   string `json:"task,omitempty"`
 	// Bare says that it is written for the JSON-RPC of 0.3, and REST that an error is written for REST.
 	Bare bool `json:"bare,omitzero"`
 	REST bool `json:"rest,omitzero"`
@@ -54,13 +58,14 @@ func (x *exchange) waitForTurn() error {
 func (x *exchange) keep(a answer, holdsSecret bool) {
 	q := x.request
 	kept := keptAnswer{Task: x.task, Bare: q.legacy && !q.rest, REST: q.rest}
-	if len(a.json) > 0 && len(a.json) <= maxKept {
-		kept.Status, kept.Failed = a.status, a.failed
-		if kept.JSON, _ = rawjson.Parse(a.json); holdsSecret { // the policy may have let it pass
-			kept.JSON, _ = kept.JSON.Edited(x.Pipeline.Masker.JSON(kept.JSON)...)
-		}
+	if kept.Status, kept.Failed = a.status, a.failed; len(a.json) > maxKept {
+		a.json = nil
+	} else if holdsSecret { // the policy may have let it pass
+		given, _ := rawjson.Parse(a.json) // the guard wrote it
+		a.json = given.Apply(nil, x.Pipeline.Masker.JSON(given)...)
 	}
-	_ = x.checker.answers.Put(background(), x.handoff.key, x.handoff.digest, encode(kept).Raw())
+	line, _ := json.Marshal(kept) // without it, a repeat finds no answer
+	_ = x.checker.answers.Put(background(), x.handoff.key, x.handoff.digest, slices.Concat(line, []byte("\n"), a.json))
 	x.admitDuplicates()
 }
 
@@ -92,15 +97,16 @@ func (x *exchange) repeat() error {
 		return err
 	}
 	var kept keptAnswer
-	if stored, err := rawjson.Parse(body); err != nil || stored.Decode(&kept) != nil {
+	line, given, _ := bytes.Cut(body, []byte("\n"))
+	if json.Unmarshal(line, &kept) != nil {
 		return faultUnknown.because("this message has been passed on to the agent, and its outcome is unknown: " +
 			"it is still at work on another server, or its answer was lost or has expired. It will not be sent again; a new messageId makes a new request")
 	}
 	q := x.request
 	x.reply.w.Header().Set("Idempotent-Replayed", "true")
 	switch {
-	case kept.JSON.Exists() && kept.Bare == (q.legacy && !q.rest) && (!kept.Failed || kept.REST == q.rest):
-		x.reply.send(answer{max(kept.Status, http.StatusOK), kept.Failed, kept.JSON.Raw()})
+	case len(given) > 0 && kept.Bare == (q.legacy && !q.rest) && (!kept.Failed || kept.REST == q.rest):
+		x.reply.send(answer{max(kept.Status, http.StatusOK), kept.Failed, given})
 		return nil
 	case kept.Task != "":
 		x.request, x.asSendResult = ownRequest(q, opGet, kept.Task), true

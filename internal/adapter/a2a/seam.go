@@ -42,6 +42,11 @@ func (j *joined) add(parts rawjson.Value) {
 	}
 }
 
+// isOneText spares the commonest message a copy.
+func isOneText(parts rawjson.Value) bool {
+	return parts.Len() == 1 && parts.Index(0).Get("text").Exists()
+}
+
 func (j *joined) hasSeam() bool {
 	return len(j.pieces) > 1 || len(j.pieces) == 1 && (j.before > 0 || j.pieces[0].encoded)
 }
@@ -55,17 +60,23 @@ func (p *piece) replace(text []byte) rawjson.Edit {
 
 // splitSecrets returns the secrets that end in the new text, and that no part shows by itself.
 func (j *joined) splitSecrets() []secrets.Match {
+	shows := map[int]bool{}
 	return slices.DeleteFunc(secrets.Find(j.text), func(m secrets.Match) bool {
-		return m.End <= j.before || slices.ContainsFunc(j.pieces, func(p piece) bool {
-			return p.start <= m.Start && m.End <= p.end && len(content.Scan(p.value, content.Arguments, nil).Findings) > 0
-		})
+		at, _ := slices.BinarySearchFunc(j.pieces, m.End, func(p piece, end int) int { return p.end - end })
+		if m.End <= j.before || m.Start < j.pieces[at].start {
+			return m.End <= j.before
+		}
+		if _, known := shows[at]; !known {
+			shows[at] = len(content.Scan(j.pieces[at].value, content.Arguments, nil).Findings) > 0
+		}
+		return shows[at]
 	})
 }
 
 // joinSplit returns the edits that put a message's text in its first part, if only so a secret
 // or an order can be seen.
 func joinSplit(parts rawjson.Value) (edits []rawjson.Edit) {
-	if parts.Len() == 1 && parts.Index(0).Get("text").Exists() {
+	if isOneText(parts) {
 		return nil
 	}
 	var j joined
@@ -86,10 +97,13 @@ func joinSplit(parts rawjson.Value) (edits []rawjson.Edit) {
 // mask hides each secret in the first piece that has some of it, and takes the rest out of the others.
 func (j *joined) mask(matches []secrets.Match, masker *secrets.Masker) (edits []rawjson.Edit) {
 	for _, p := range j.pieces {
+		for len(matches) > 0 && matches[0].End <= p.start {
+			matches = matches[1:]
+		}
 		text, at := []byte(nil), p.start
 		for _, m := range matches {
-			if m.End <= p.start || m.Start >= p.end {
-				continue
+			if m.Start >= p.end {
+				break
 			}
 			if m.Start >= p.start {
 				text = append(append(text, j.text[at:m.Start]...), masker.Mask(j.text, m)...)
@@ -129,7 +143,10 @@ func (t *tail) keepEnd(text []byte) {
 // mendSeams judges the joined texts of a result. It returns the edits that mask secrets across
 // seams, and the stamp of a text in which it has found something.
 func (x *exchange) mendSeams(subjects []rawjson.Value, streamed bool) (edits []rawjson.Edit, stamp []byte, err error) {
-	mend := func(name string, goesOn bool, holders ...rawjson.Value) {
+	mend := func(name string, holders ...rawjson.Value) {
+		if !streamed && len(holders) == 1 && isOneText(partsOf(holders[0])) {
+			return
+		}
 		t := x.tails[name]
 		if t == nil {
 			t = &tail{}
@@ -143,7 +160,7 @@ func (x *exchange) mendSeams(subjects []rawjson.Value, streamed bool) (edits []r
 			more, err = x.judgeSeams(&j, t, &stamp)
 			edits = append(edits, more...)
 		}
-		if !goesOn || len(j.text) == 0 {
+		if !streamed || len(j.text) == 0 {
 			delete(x.tails, name)
 			return
 		}
@@ -154,13 +171,13 @@ func (x *exchange) mendSeams(subjects []rawjson.Value, streamed bool) (edits []r
 	}
 	for _, subject := range subjects {
 		if messages := messagesOf(subject); messages != nil {
-			mend("status", streamed, slices.DeleteFunc(messages, isFromUser)...)
+			mend("status", slices.DeleteFunc(messages, isFromUser)...)
 		}
 		for _, artifact := range artifactsOf(subject) {
-			mend("artifact "+field(artifact, "artifactId").Text(), streamed, artifact)
+			mend("artifact "+field(artifact, "artifactId").Text(), artifact)
 		}
 		if partsOf(subject).Exists() {
-			mend("message", streamed, subject)
+			mend("message", subject)
 		}
 		x.holdsBack = x.holdsBack && !subject.Get("lastChunk").IsTrue()
 	}
