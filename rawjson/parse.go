@@ -116,7 +116,7 @@ func (p *parser) index(data []byte) error {
 	for {
 		token, err := p.decoder.ReadToken()
 		if err != nil {
-			return explain(err)
+			return explain(err, data)
 		}
 		start := skipSeparators(data, end)
 		end = int(p.decoder.InputOffset())
@@ -155,7 +155,7 @@ func skipSeparators(data []byte, i int) int {
 	return i
 }
 
-func explain(err error) error {
+func explain(err error, data []byte) error {
 	var syntax *jsontext.SyntacticError
 	switch {
 	case errors.Is(err, io.EOF):
@@ -164,6 +164,9 @@ func explain(err error) error {
 		return fmt.Errorf("invalid JSON: %w", err)
 	case errors.Is(err, ErrDuplicateKey):
 		return fmt.Errorf("%w at %.200q", ErrDuplicateKey, abridged(syntax.JSONPointer))
+	}
+	if bytes.IndexByte(bytes.TrimSpace(data), '\n') >= 0 { // a file that a person has edited
+		return fmt.Errorf("invalid JSON on line %d: %w", 1+bytes.Count(data[:min(len(data), int(syntax.ByteOffset))], []byte("\n")), syntax.Err)
 	}
 	return fmt.Errorf("invalid JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
 }

@@ -29,14 +29,6 @@ func callUntilRefused(t *testing.T, client *testkit.MCPClient, server *testkit.M
 	t.Fatal("calls went on")
 }
 
-func everyCallIsRecorded(t *testing.T, m *testkit.Machine, server *testkit.MCPServer) {
-	t.Helper()
-	m.Must("ledger", "verify")
-	if recorded := strings.Count(m.Must("ledger", "list", "--limit", "0", "--decision", "allow"), "notes/"); recorded != server.Calls() {
-		t.Errorf("%d calls ran, and %d are recorded", server.Calls(), recorded)
-	}
-}
-
 func TestAFullDisk(t *testing.T) {
 	m, server := testkit.NewMachine(t), notesServer(t)
 	must(t, os.Mkdir(m.State, 0o700))

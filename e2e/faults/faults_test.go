@@ -36,6 +36,14 @@ func try(t *testing.T, m *testkit.Machine, command, verdict string, reasons ...s
 	return fate
 }
 
+func everyCallIsRecorded(t *testing.T, m *testkit.Machine, server *testkit.MCPServer) {
+	t.Helper()
+	m.Must("ledger", "verify")
+	if recorded := strings.Count(m.Must("ledger", "list", "--limit", "0", "--decision", "allow"), "notes/"); recorded != server.Calls() {
+		t.Errorf("%d calls ran, and %d are recorded", server.Calls(), recorded)
+	}
+}
+
 const holdsAndDenies = "version: 1\nrules:\n  - {id: held, match: {tool: save_note}, decision: ask}\n  - {id: banned, match: {program: banned}, decision: deny}\n"
 
 // oneOfEachKind lists a file of each kind in the state folder.

@@ -74,7 +74,7 @@ func (s *source) requeue(sources []*source) ([]*source, error) {
 }
 
 // ErrNoExport is the error for a file in which no line is an entry.
-var ErrNoExport = errors.New("this is not an export of a toolgate ledger")
+var ErrNoExport = errors.New("this is not an export of a toolgate ledger, or its JSON has been reformatted")
 
 // VerifyExport checks an export, without any store. Report is as [Options.Progress].
 func VerifyExport(r io.Reader, options VerifyOptions, report func(task string, done, total uint64)) (*Report, error) {

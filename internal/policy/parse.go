@@ -128,23 +128,8 @@ func parseYAML(path string, text []byte) (rawjson.Value, error) {
 		if _, err := fmt.Sscanf(problem.Message, "line %d:", &problem.Line); err == nil {
 			_, problem.Message, _ = strings.Cut(problem.Message, ": ")
 		}
-		if syntax != nil {
-			problem.Message += "; " + syntaxHint(text)
-		}
 	}
 	return rawjson.Value{}, Problems{problem}
-}
-
-func syntaxHint(text []byte) string {
-	switch {
-	case bytes.Contains(text, []byte("\n\t")):
-		return "indent with spaces, not tabs"
-	case bytes.Contains(text, []byte("\u00a0")):
-		return "the file has no-break spaces, as text copied from a web page does"
-	case bytes.Contains(text, []byte("```")):
-		return "remove the ``` lines"
-	}
-	return "check the indentation, and put quotes around a value that starts with * or holds : , or ?"
 }
 
 func repeatedKey(node *yaml.Node) *yaml.Node {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/toolgate/toolgate/call"
+	"github.com/toolgate/toolgate/internal/lock"
 	"github.com/toolgate/toolgate/internal/pipeline"
 	"github.com/toolgate/toolgate/internal/policy"
 	"github.com/toolgate/toolgate/internal/textfile"
@@ -54,6 +55,8 @@ func Test(ctx context.Context, file, fallback string) ([]TestResult, error) {
 		return nil, err
 	}
 	defer p.Close()
+	// A lock file that only a person has accepted does not count in a new state folder, which is no fault of the policy.
+	p.Locks = lock.NewSource(p.Locks.Named(), p.Home, p.Store, p.Ledger, func(string) {})
 	var results []TestResult
 	for _, example := range examples.Tests {
 		c, err := ReadCall(example.Call, dir)

@@ -29,8 +29,8 @@ type Line struct {
 	Err    error
 }
 
-// EachLine answers JSON Lines, or objects printed over several lines, on all processors. It yields
-// the answers in order, and never waits for more input while it holds one, so a program can send
+// EachLine answers JSON Lines, or objects or an array printed over several lines, on all processors.
+// It yields the answers in order, and never waits for more input while it holds one, so a program can send
 // a call and wait for its answer.
 func EachLine[T any](input io.Reader, answer func(Line) T) iter.Seq[[]T] {
 	return func(yield func([]T) bool) {
@@ -91,8 +91,8 @@ func readLines(reader *bufio.Reader, yield func(Line) bool) {
 		data, err := readLine(reader)
 		line := Line{Number: number, Data: bytes.TrimSpace(data)}
 		switch {
-		case first && string(line.Data) == "{":
-			readPrinted(io.MultiReader(strings.NewReader(strings.Repeat("\n", number-1)+"{\n"), reader), yield)
+		case first && (string(line.Data) == "{" || string(line.Data) == "["):
+			readPrinted(io.MultiReader(strings.NewReader(strings.Repeat("\n", number-1)+string(line.Data)+"\n"), reader), yield)
 			return
 		case len(data) > rawjson.MaxSize:
 			line.Data, line.Err = nil, rawjson.ErrTooLarge
@@ -124,6 +124,11 @@ func readPrinted(input io.Reader, yield func(Line) bool) {
 	var seen bytes.Buffer
 	decoder := jsontext.NewDecoder(io.TeeReader(io.LimitReader(input, rawjson.MaxSize), &seen), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	for number, counted := 1, int64(0); ; {
+		if kind := decoder.PeekKind(); kind == ']' || kind == '[' && decoder.StackDepth() == 0 {
+			if _, err := decoder.ReadToken(); err == nil {
+				continue
+			}
+		}
 		value, err := decoder.ReadValue()
 		start := decoder.InputOffset() - int64(len(value))
 		number, counted = number+bytes.Count(seen.Next(int(start-counted)), []byte("\n")), start

@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
@@ -49,12 +50,27 @@ func ParseYAMLNode(text []byte) (*yaml.Node, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, errors.New("the file is empty")
 	} else if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; %s", err, syntaxHint(text))
 	}
 	if decoder.Decode(&another) == nil && another.Content[0].ShortTag() != "!!null" {
 		return nil, fmt.Errorf("line %d: a second YAML document starts here", another.Line)
 	}
 	return &document, nil
+}
+
+// syntaxHint names the usual cause, which the library's own message seldom does.
+func syntaxHint(text []byte) string {
+	switch {
+	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
+		return "save the file as UTF-8"
+	case bytes.Contains(text, []byte("\n\t")):
+		return "indent with spaces, not tabs"
+	case bytes.Contains(text, []byte("\u00a0")):
+		return "the file has no-break spaces, as text copied from a web page does"
+	case bytes.Contains(text, []byte("```")):
+		return "remove the ``` lines"
+	}
+	return "check the indentation, and put quotes around a value that starts with * or holds : , or ?"
 }
 
 // FromYAML converts a YAML node to JSON.

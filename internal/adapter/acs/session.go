@@ -24,7 +24,7 @@ const (
 	// forgotten session can be played again.
 	sessionLife = 7 * 24 * time.Hour
 	// idleLife and maxCached bound memory only: a session that is dropped is read again.
-	idleLife  = time.Hour
+	idleLife  = 10 * time.Minute
 	maxCached = 10000
 	// maxOpenCalls is how many calls of a session can await their results.
 	maxOpenCalls = 256
@@ -166,17 +166,19 @@ func (all *sessions) acquire(id string) *session {
 	return s
 }
 
-func (all *sessions) release(s *session) {
+func (all *sessions) release(id string, s *session) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	s.users--
+	if s.users--; s.users == 0 && s.ended != "" { // it may hold a thousand calls whose results will never come
+		delete(all.cached, id)
+	}
 }
 
 // update appends the record that change makes of a session's state, if it makes one. It calls
 // change again whenever another server was first.
 func (all *sessions) update(ctx context.Context, id string, change func(*state) (*record, error)) error {
 	s := all.acquire(id)
-	defer all.release(s)
+	defer all.release(id, s)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for behind := s.length == 0; ctx.Err() == nil; behind = true {
