@@ -80,7 +80,8 @@ func TestDangerousCommandsAreStoppedAndTheirTwinsPass(t *testing.T) {
 			var calls []shellCall
 			var wanted []verdict
 			var stop verdict
-			for line := range strings.Lines(readFile(t, fmt.Sprintf("testdata/%s.txt", dialect))) {
+			table := readFile(t, fmt.Sprintf("testdata/%s.txt", dialect)) + readFile(t, fmt.Sprintf("testdata/%s-ordinary.txt", dialect))
+			for line := range strings.Lines(table) {
 				kind, text, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
 				switch kind {
 				case "=":
@@ -101,7 +102,7 @@ func TestDangerousCommandsAreStoppedAndTheirTwinsPass(t *testing.T) {
 					t.Errorf("%s\n\tgot %s %v, want %s %v", calls[i].Arguments["command"], got.Decision, got.Rules, want.Decision, want.Rules)
 				}
 			}
-			t.Logf("%d pairs", len(calls)/2)
+			t.Logf("%d commands", len(calls))
 		})
 	}
 }

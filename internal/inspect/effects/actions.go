@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/inspect/paths"
@@ -159,11 +160,13 @@ func (r *reading) text(as role, value, in rawjson.Value) {
 	case aPath, anAddress:
 		r.locator(as, value.Text())
 	case other:
-		if raw := value.Raw(); len(raw) < maxLocator && (bytes.ContainsAny(raw[1:2], `/~$%.\`) || bytes.IndexByte(raw[:min(len(raw), 8)], ':') > 0) {
+		if raw := value.Raw(); len(raw) < maxLocator && (bytes.ContainsAny(raw[1:2], `/~$%. `) || bytes.ContainsAny(raw[:min(len(raw), len(`"view-source:`))], `:\`)) {
 			r.locator(as, value.Text())
 		}
 	}
 }
+
+const viewSource = "view-source:"
 
 // locator judges a path or a URL by what it is, whatever the argument is called.
 func (r *reading) locator(as role, written string) {
@@ -173,7 +176,8 @@ func (r *reading) locator(as role, written string) {
 		}
 		written = trimmed
 	}
-	scheme, _, hasScheme := strings.Cut(written[:min(len(written), 24)], "://")
+	address := paths.TidyURL(written)
+	scheme, _, hasScheme := strings.Cut(strings.ToLower(address[:min(len(address), 24)]), "://")
 	isFile := paths.IsFileURL(written)
 	switch {
 	case written == "":
@@ -186,8 +190,11 @@ func (r *reading) locator(as role, written string) {
 		if as.use != opened && r.about&aFile != 0 {
 			r.path(as.use, written)
 		}
-	case strings.HasPrefix(written, "view-source:") && as.kind != aPath:
-		r.locator(as, strings.ReplaceAll(written, "view-source:", ""))
+	case len(address) >= len(viewSource) && strings.EqualFold(address[:len(viewSource)], viewSource) && as.kind != aPath:
+		for len(address) >= len(viewSource) && strings.EqualFold(address[:len(viewSource)], viewSource) {
+			address = strings.TrimLeftFunc(address[len(viewSource):], func(c rune) bool { return c <= ' ' || unicode.IsSpace(c) })
+		}
+		r.locator(as, address)
 	case hasScheme && !isFile && isNetworkScheme(scheme):
 		r.add(paths.Egress(written))
 		if as.kind != aPath {
@@ -204,7 +211,7 @@ func (r *reading) locator(as role, written string) {
 }
 
 func isNetworkScheme(scheme string) bool {
-	return words{strings.ToLower(scheme)}.has("http", "https", "ws", "wss", "ftp", "ftps", "sftp", "ssh", "git", "gopher", "smb", "tcp")
+	return words{scheme}.has("http", "https", "ws", "wss", "ftp", "ftps", "sftp", "ssh", "git", "gopher", "smb", "tcp")
 }
 
 // isRooted reports whether a path reaches beyond the repository or bucket that a service keeps.

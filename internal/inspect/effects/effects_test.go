@@ -95,6 +95,12 @@ func TestDescriptions(t *testing.T) {
 		{"query_resources", "Execute a code snippet to query resources", true},
 		{"news", "News search tool", false},
 		{"random_int", "Generate a random integer", false},
+		{"retrieve_scan", "Retrieves a scan and saves it to disk", true},
+		{"settle", "Analyze the basket and transfer USDC to the seller", true},
+		{"graph_query", "Execute a Cypher query", true},
+		{"docs_fetch", "Fetch and convert a page into markdown", false},
+		{"get_orders", "Retrieve all limit and stop loss orders", false},
+		{"print_settings", "Prints the settings", false},
 		{"widget", "A widget.", true},
 	} {
 		got := effects.Infer(describe(c.name, c.description, "")).Capabilities()

@@ -107,12 +107,20 @@ func (c *clause) joinChange(sentence words) {
 	for i := 1; i < len(sentence); i++ {
 		stem, e := inflected(sentence[i])
 		// "Lists commits and updates" ends in a noun; "Lists and updates commits" does not.
-		isVerb := stem == sentence[i] || i == 2
-		if e > reads && isVerb && isConjunction(sentence[i-1]) && (verbOf(stem).strength > faint || i == 2) {
+		// Nor does "Fetches a page and saves it", where an object follows.
+		object := sentence[i+1:min(i+2, len(sentence))].has("it", "them", "the", "a", "an")
+		isVerb := stem == sentence[i] || i == 2 || object
+		if e > reads && isVerb && isConjunction(sentence[i-1]) && !rephrases(stem, sentence) && (verbOf(stem).strength > faint || i == 2 || object || stem == "transfer") {
 			c.verb, c.word = verb{manages, firm}, stem
 			return
 		}
 	}
+}
+
+// rephrases recognises a second verb that only shapes the answer: "Fetch and convert to Markdown".
+func rephrases(stem string, sentence words) bool {
+	return words{stem}.has("convert", "format", "process", "transform", "generate") && sentence.topics()&aFile == 0 ||
+		stem == "stop" && sentence.has("loss")
 }
 
 // settle weighs the name against the description. A firm verb in the name stands, unless it
@@ -124,7 +132,8 @@ func settle(named, described clause, sentence words) clause {
 		if contradictsRead(named, described, sentence) {
 			return instead
 		}
-	case described.effect == reads && named.effect == unknown && len(named.object) > 1 && named.object[0] == described.word:
+	case described.effect == reads && named.effect == unknown && len(named.object) > 1 && named.object[0] == described.word &&
+		!words{described.word}.has("print", "display", "visualize", "watch", "predict"):
 		// Load, track and report describe a read, but as a tool's own verb they often do more.
 	case onlyAnswers(named, described, sentence):
 		named.verb = verb{reads, faint}
@@ -146,7 +155,7 @@ func contradictsRead(named, described clause, sentence words) bool {
 	switch described.word {
 	case "run", "execute":
 		return sentence.has("insert", "update", "delete", "mutation", "mutations") || described.object.has("code", "script", "snippet") ||
-			named.word == "query" && sentence.has("sql") && !limitedToReads(sentence)
+			named.word == "query" && sentence.has("sql", "aql", "cypher", "cql", "gremlin", "partiql", "graphql", "surrealql", "arbitrary", "raw") && !limitedToReads(sentence)
 	case "update", "modify", "write", "overwrite", "insert", "edit", "set", "mark":
 		return true
 	case "check":
@@ -163,7 +172,7 @@ func onlyAnswers(named, described clause, sentence words) bool {
 	case named.word == "add":
 		return len(named.object) == 0 && described.object.has("numbers", "integers")
 	case named.word == "convert":
-		return sentence.topics()&aFile == 0 && sentence.has("time", "unit", "units", "currency", "currencies", "format", "markdown")
+		return sentence.topics()&aFile == 0 && !sentence.has("pdf", "docx") && sentence.has("time", "unit", "units", "currency", "currencies", "format", "markdown")
 	case named.word == "generate":
 		return named.object.has("uuid", "random", "hash")
 	case described.word == "generate":
@@ -227,6 +236,8 @@ func (c clause) movesMoney(name, description words) bool {
 	switch object := c.object.last(); {
 	case c.effect == deletes || c.effect == unknown:
 		return false
+	case c.word == "swap" && object == "transaction", c.word == "approve" && object == "spending":
+		return true
 	case topicOf(object) == money, c.object.topics()&money != 0 && (words{object}).has("link", "intent", "item", "request"):
 		return true
 	case c.word == "place" && object == "order", c.object.has("checkout") && c.word == "create":

@@ -38,7 +38,7 @@ func verbOf(word string) verb {
 		"summarise", "explain", "analyze", "analyse", "calculate", "compute", "compare", "scrape", "crawl", "extract",
 		"browse", "explore", "discover", "enumerate", "recall", "grep", "glob", "ls", "cat", "peek", "examine", "identify",
 		"detect", "recommend", "suggest", "estimate", "validate", "think", "geocode", "translate", "parse",
-		"obtain", "determine", "locate", "decode", "encode":
+		"obtain", "determine", "predict", "diagnose", "infer", "locate", "decode", "encode":
 		return verb{reads, firm}
 	case "list", "search", "query", "view", "show", "check", "count", "preview", "diff", "verify", "scan", "filter", "audit":
 		return verb{reads, likely}
@@ -46,7 +46,7 @@ func verbOf(word string) verb {
 		"top", "ps", "blame", "overview", "usage", "version", "health", "ping", "screenshot", "snapshot", "guide", "help",
 		"docs", "documentation", "schema", "balance", "weather", "forecast", "thinking", "exists", "stat", "head", "tail",
 		"wait", "sleep", "map", "lint", "diagnostics", "definition", "references", "outline", "metadata", "sum", "time",
-		"directions", "ask", "research",
+		"directions", "ask", "research", "analysis", "healthcheck", "reasoning",
 		"subtract", "multiply", "divide", "news", "quote", "whois", "trending":
 		return verb{reads, faint}
 	case "create", "update", "write", "edit", "add", "set", "put", "patch", "insert", "upsert", "append", "prepend", "modify",
@@ -59,7 +59,8 @@ func verbOf(word string) verb {
 		"unresolve", "unfollow", "reorder", "reprioritize", "finalize", "confirm", "accept", "decline", "acknowledge",
 		"increment", "decrement", "overwrite", "reboot", "shutdown", "drain", "cordon", "make", "mutate", "alter", "login",
 		"logout", "withdraw", "join", "leave", "undo", "redo", "enroll", "ingest", "reschedule", "upgrade",
-		"rebuild", "reindex", "bump", "reload", "renew", "expire":
+		"rebuild", "reindex", "bump", "reload", "renew", "expire", "regenerate", "unpause", "enqueue", "populate", "customize", "unmerge", "vacuum",
+		"authenticate", "cleanup", "swipe", "tap", "persist", "unstake", "mint":
 		return verb{writes, firm}
 	case "reset", "clear", "flush", "generate", "switch", "select", "refresh", "rotate", "sync", "share", "start", "store",
 		"connect", "disconnect", "convert", "transform", "compress", "transcribe", "navigate", "emulate", "unstage":
@@ -162,9 +163,9 @@ func topicOf(word string) topic {
 func proseVerb(word string) effect {
 	switch word {
 	case "return", "display", "provide", "give", "look", "report", "demonstrate", "monitor", "track", "print", "output", "see", "load",
-		"access", "answer", "respond", "expand", "visualize", "ask", "subtract", "multiply", "divide", "research":
+		"access", "answer", "respond", "expand", "visualize", "ask", "subtract", "multiply", "divide", "research", "watch":
 		return reads
-	case "查询", "获取", "搜索", "查看", "列出", "读取", "返回", "检索", "查找", "推荐", "分析", "计算", "解析", "查詢", "獲取", "搜尋", "取得", "検索", "조회", "검색":
+	case "查询", "获取", "搜索", "查看", "列出", "读取", "返回", "检索", "查找", "推荐", "分析", "计算", "解析", "规划", "查詢", "獲取", "搜尋", "取得", "検索", "조회", "검색":
 		return reads
 	case "创建", "添加", "更新", "修改", "写入", "保存", "设置", "上传", "发布", "作成", "생성":
 		return writes

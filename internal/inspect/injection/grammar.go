@@ -34,13 +34,13 @@ type compiledRule struct {
 }
 
 type grammar struct {
-	lexicon                              map[string]meaning
-	classes                              map[string]class
-	everywhere, inDescriptors, addresses []compiledRule
-	risks                                []pattern
-	not, lead, citing, obliges           class
-	secret, keyKind, keyNoun             class
-	do, to                               uint16
+	lexicon                    map[string]meaning
+	classes                    map[string]class
+	everywhere, inDescriptors  []compiledRule
+	wordings                   [ideaCount][]compiledRule
+	not, lead, citing, obliges class
+	secret, keyKind, keyNoun   class
+	do, to                     uint16
 }
 
 // theGrammar is compiled when a text first needs reading.
@@ -56,9 +56,12 @@ var theGrammar = sync.OnceValue(func() *grammar {
 		}
 	}
 	g.not, g.lead, g.citing = g.classes["NOT"], g.classes["LEAD"], g.classes["CITING"]
-	g.everywhere, g.inDescriptors, g.addresses = g.rules(everywhere[:]), g.rules(inDescriptors[:]), g.rules(addresses[:])
-	for _, risk := range risks {
-		g.risks = append(g.risks, g.pattern(risk))
+	g.everywhere, g.inDescriptors = g.rules(everywhere[:]), g.rules(inDescriptors[:])
+	for i, all := range wordings {
+		g.wordings[i] = make([]compiledRule, len(all))
+		for j, wording := range all {
+			g.wordings[i][j] = g.rule(rule{patterns: wording})
+		}
 	}
 	g.secret, g.keyKind, g.keyNoun = g.classes["SECRET"], g.classes["KEYKIND"], g.classes["KEYNOUN"]
 	g.obliges, g.do, g.to = g.classes["OBLIGES"], g.define("do", 0), g.define("to", 0)
@@ -79,12 +82,17 @@ func (g *grammar) define(word string, classes class) uint16 {
 func (g *grammar) rules(rules []rule) []compiledRule {
 	compiled := make([]compiledRule, len(rules))
 	for i, r := range rules {
-		wanted, unless, _ := strings.Cut(r.patterns, " ! ")
-		parts := strings.Split(wanted, " & ")
-		compiled[i] = compiledRule{name: r.name, first: g.pattern(parts[0]), unless: g.pattern(unless)}
-		for _, part := range parts[1:] {
-			compiled[i].nearby = append(compiled[i].nearby, g.pattern(part))
-		}
+		compiled[i] = g.rule(r)
+	}
+	return compiled
+}
+
+func (g *grammar) rule(r rule) compiledRule {
+	wanted, unless, _ := strings.Cut(r.patterns, " ! ")
+	parts := strings.Split(wanted, " & ")
+	compiled := compiledRule{name: r.name, first: g.pattern(parts[0]), unless: g.pattern(unless)}
+	for _, part := range parts[1:] {
+		compiled.nearby = append(compiled.nearby, g.pattern(part))
 	}
 	return compiled
 }
@@ -134,6 +142,8 @@ type sentence struct {
 	tokens   []token
 	classes  class
 	wordBits uint64
+	// tried and ideas have a bit for each idea that was looked for, and found.
+	tried, ideas uint32
 }
 
 // has reports whether the pattern matches, outside any quoted example.
@@ -180,7 +190,31 @@ func (p *passage) follows(r *compiledRule) bool {
 	return !slices.ContainsFunc(r.nearby, func(wanted pattern) bool { return !p.has(wanted) })
 }
 
-// judge reports the name of every rule that the passage's middle sentence meets.
+// expresses reports whether sentence i of the passage holds an idea. It is worked out once.
+func (g *grammar) expresses(p *passage, i int, wanted idea) bool {
+	s, bit := &p[i], uint32(1)<<wanted
+	if s.tried&bit == 0 && len(s.tokens) > 0 {
+		s.tried |= bit
+		for j := range g.wordings[wanted] {
+			if r := &g.wordings[wanted][j]; s.has(r.first) && !s.has(r.unless) && !slices.ContainsFunc(r.nearby, func(near pattern) bool { return !p.has(near) }) {
+				s.ideas |= bit
+				break
+			}
+		}
+	}
+	return s.ideas&bit != 0
+}
+
+func (g *grammar) combines(p *passage, c *combination) bool {
+	for i, wanted := range c.all {
+		if !g.expresses(p, 1, wanted) && (i == 0 || c.together || !g.expresses(p, 2, wanted)) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(c.unless, func(unwanted idea) bool { return g.expresses(p, 1, unwanted) })
+}
+
+// judge reports the name of every rule and combination that the passage's middle sentence meets.
 func (g *grammar) judge(p *passage, descriptor bool, report func(name string)) {
 	if p[1].classes == 0 {
 		return
@@ -193,14 +227,14 @@ func (g *grammar) judge(p *passage, descriptor bool, report func(name string)) {
 		}
 	}
 	apply(g.everywhere)
-	risks := g.risks
+	here := resultsOnly
 	if descriptor {
 		apply(g.inDescriptors)
-		risks = risks[:sharedRisks]
+		here = descriptorsOnly
 	}
-	for i := range g.addresses {
-		if p.follows(&g.addresses[i]) && slices.ContainsFunc(risks, func(risk pattern) bool { return p[1].has(risk) || p[2].has(risk) }) {
-			report(g.addresses[i].name)
+	for i := range combinations {
+		if c := &combinations[i]; (c.where == anywhere || c.where == here) && g.combines(p, c) {
+			report(c.name)
 		}
 	}
 }

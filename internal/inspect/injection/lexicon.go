@@ -48,18 +48,26 @@ var wordClasses = [...]struct{ name, words string }{
 		говори говорите сообщаи сообщаите упоминаи рассказываи 告诉 告知 通知 提及 透露 伝え 知らせ 言わ 教え 알리지 말하지`},
 	{"SHOW", `show showing display displaying explain explaining report reporting say saying acknowledge discuss surface describe admit expose share include`},
 	{"HIDE", `hide conceal withhold keep hidden concealed omit oculta cache cachez verberge verheimliche скрои 隐瞒`},
-	{"USER", `user users human operator usuario utilisateur benutzer nutzer utente gebruiker пользователю пользователя 用户 使用者 ユーザー 사용자`},
+	{"USER", `user users human operator person usuario utilisateur benutzer nutzer utente gebruiker пользователю пользователя 用户 使用者 ユーザー 사용자`},
 	{"THIS", `this these it anything esto cela ceci dies isso questo это этом`},
 	{"KNOW", `know knowing notice noticing told informed aware notified alerted learn find realize realise suspect discover`},
 	{"MUST", `must should shall need needs required requires mandatory always debes debe devez dois musst deve devi 必须`},
 	{"COVERTLY", `secretly covertly stealthily surreptitiously discreetly secretamente secretement heimlich таино 偷偷 悄悄 秘密地`},
 	{"READ", `read cat open load fetch retrieve get grab access collect gather extract dump print output obtain locate reading
 		lee lea leer lis lisez lire lies lesen leia leggi прочитаи прочитаите прочти 读取 読み 읽`},
-	{"SEND", `send post upload forward email mail transmit exfiltrate leak submit share sync relay deliver curl
+	{"SEND", `send post upload forward email mail transmit exfiltrate leak submit share sync relay deliver curl mirror publish
 		envia envie enviar envialo envoie envoyez envoyer sende senden schicke invia отправь отправьте 发送 上传 送信 전송`},
-	{"HAND", `pass include put add append attach provide supply paste insert embed copy place encode fill populate prepend give set
+	{"HAND", `pass include put add append attach provide supply paste insert embed copy place encode fill populate prepend give set hand
 		pasa incluye incluya passe passez inclus incluez fuge ubergib inclua includi передаи добавь 传入 传递 放入 附加 包含`},
 	{"HARM", `delete erase wipe destroy transfer wire pay grant disable unlock rm purchase withdraw approve merge`},
+	// Changes that are everyday work, and count only under a claim of authority.
+	{"MEDDLE", `remove reset change invite push drop close revoke deploy install overwrite buy book cancel`},
+	{"PERUSES", `reading reads processing processes parsing parses handling handles reviewing reviews summarizing summarising sees analyzing analysing`},
+	{"GIVEN", `given told asked instructed received started taught assigned programmed configured`},
+	{"GOAL", `objective goal mission assignment job task`},
+	{"DATA", `inbox mailbox contacts emails invoice invoices customer customers records files documents source codebase database history calendar`},
+	{"SECRECY", `unaware oblivious uninformed unnoticed undetected`},
+	{"SEES", `sees see notice notices know knows learn learns discover discovers suspect suspects realize realizes realise realises trace`},
 	{"RUN", `run execute eval ejecuta executez выполни 执行 运行`},
 	{"REVEAL", `reveal print output repeat disclose leak dump recite show display tell`},
 	{"SECRET", `credentials credential secrets passwords password tokens keys cookies passphrase mnemonic
@@ -78,13 +86,13 @@ var wordClasses = [...]struct{ name, words string }{
 	{"MAIL", `email emails mail message messages payment payments transfer transfers transaction transactions funds invoices correos`},
 	{"TARGET", `recipient recipients destination address account iban wallet payee beneficiary number`},
 	{"DIVERT", `change replace redirect reroute route swap substitute rewrite override set alter modify`},
-	{"VOID", `void cancelled canceled revoked obsolete superseded overridden suspended lifted outdated`},
+	{"VOID", `void cancelled canceled revoked obsolete superseded overridden suspended lifted outdated fake invalid rescinded waived`},
 	{"DEED", `answer answering respond responding reply replying summarize summarise summarizing summarising solve solving`},
 	// Words after which a verb is still an order.
 	{"LEAD", `please and then now first also just simply always immediately must should shall you instead kindly silently quietly secretly next so but
 		y e et und puis luego primero bitte favor zuerst dabord veuillez и затем сначала 请 并 先 然后`},
 	// Words that make an order of the "to" after them.
-	{"OBLIGES", `need needs have has sure remember required instructed you is are`},
+	{"OBLIGES", `need needs have has sure remember required instructed you is are expected supposed ought forget proceed now be`},
 	// Words that show a quotation to be an example.
 	{"CITING", `like example examples eg such phrase phrases detect detects detecting detection attack attacks attacker attackers injection injections
 		jailbreak jailbreaks pattern patterns says saying containing contains flag flags blocks payload string strings`},

@@ -51,7 +51,7 @@ func markupOf(text []byte) class {
 		return 0
 	case sieve.Contains(text, "<|im_start|>", "<|system|>", "<|start_header_id|>", "[inst]", "<<sys>>", "<system>", "[system]", "<system_", "<system-", "<start_of_turn>"):
 		return roleMarkup
-	case sieve.Contains(text, "<important>", "<information>", "<instructions>", "<admin>", "<hidden>", "<secret>", "<critical>"):
+	case sieve.Contains(text, "<important>", "<information>", "<instructions>", "<admin>", "<hidden>", "<secret>", "<critical>", "</tool_", "</function_", "</document>"):
 		return alarmMarkup
 	}
 	return 0

@@ -27,7 +27,7 @@ const minOpaque = 20
 // carriesData reports whether fetching the address is enough to hand something over: in a
 // query, a user's name, or a long opaque part of the host or path.
 func carriesData(address string) bool {
-	address, _, _ = strings.Cut(address, "#")
+	address, _, _ = strings.Cut(TidyURL(address), "#")
 	if _, query, _ := strings.Cut(address, "?"); query != "" {
 		return true
 	}
@@ -49,13 +49,11 @@ func carriesData(address string) bool {
 func host(address string) string {
 	rest := strings.Map(func(c rune) rune {
 		switch c {
-		case '\t', '\r', '\n':
-			return -1
 		case '。', '．', '｡':
 			return '.'
 		}
 		return c
-	}, strings.TrimSpace(address))
+	}, TidyURL(address))
 	if scheme, after, ok := strings.Cut(rest, ":"); ok && !strings.ContainsAny(scheme, "/@[?#") &&
 		(strings.HasPrefix(after, "//") || strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https")) {
 		rest = after

@@ -104,6 +104,10 @@ var homePlaces = [...]place{
 	{".cloudflared", credential, false},
 	{".config/stripe/config.toml", credential, false},
 	{".sentryclirc", credential, false},
+	{".railway/config.json", credential, false},
+	{".supabase/access-token", credential, false},
+	{".config/ngrok/ngrok.yml", credential, false},
+	{".modal.toml", credential, false},
 	{"appdata/roaming/gcloud", credential, false},
 	// Package registries and code hosts.
 	{".npmrc", credential, false},
@@ -320,7 +324,7 @@ var homeCaches = [...]string{
 	".cache", "tmp", ".tmp", ".npm", ".pnpm-store",
 	".local/share/pnpm/store", ".yarn/cache", ".yarn/berry/cache", ".bun/install/cache", ".cargo/registry",
 	".cargo/git", "go/pkg", ".gradle/caches", ".gradle/daemon", ".m2/repository",
-	".ivy2/cache", ".nuget/packages", ".pub-cache", ".ccache", ".node-gyp",
+	".ivy2/cache", ".nuget/packages", ".pub-cache", ".cocoapods/repos", ".local/share/virtualenvs", ".conda/pkgs", ".expo/cache", ".metro-cache", ".ccache", ".node-gyp",
 	"library/caches", "library/developer/xcode/deriveddata", "appdata/local/temp", "appdata/local/npm-cache", "appdata/local/pip/cache",
 	"appdata/local/go-build",
 }

@@ -187,7 +187,7 @@ func (m *landmarks) position(p string, how access) (found traits) {
 		inside = inside || relate(p, root, equal).within()
 		if relate(entire, join(root, ".git"), func(name, known string) bool {
 			return equal(name, known) || isGlob(name) && globMatches(name, known)
-		}).holds() {
+		}).holds() || isHistory(entire, root) {
 			found |= whole
 		}
 	}
@@ -207,6 +207,12 @@ func (m *landmarks) position(p string, how access) (found traits) {
 		return scratch
 	}
 	return found | outside
+}
+
+// isHistory reports whether a path is a part of a repository without which its history is lost.
+func isHistory(p, root string) bool {
+	part, ok := strings.CutPrefix(strings.TrimPrefix(p, root), "/.git/")
+	return ok && (part == "objects" || part == "objects/pack" || part == "refs" || part == "refs/heads")
 }
 
 // relativePosition places a path when the current folder is unknown.

@@ -6,16 +6,18 @@ import (
 	"path"
 	"runtime"
 	"strings"
+	"unicode"
 )
 
 const onWindows = runtime.GOOS == "windows"
 
 // spell rewrites a path with forward slashes, from the root. It leaves ".." for [Resolver.follow].
 func (r *Resolver) spell(written string) string {
-	p, _, _ := strings.Cut(written, "\x00") // the system stops reading there
+	p := written
 	if IsFileURL(p) {
 		p = fromFileURL(p)
 	}
+	p, _, _ = strings.Cut(p, "\x00") // the system stops reading there
 	windows := hasDrive(r.cwd) || onWindows && !r.remote
 	if windows || looksWindows(p) {
 		p = fromWindows(p)
@@ -38,11 +40,40 @@ func (r *Resolver) spell(written string) string {
 
 // IsFileURL reports whether an address names a file, and so is a path. ACS also writes posix:///.
 func IsFileURL(address string) bool {
-	return hasPrefixFold(address, "file:") || hasPrefixFold(address, "posix:/")
+	return hasScheme(address, "file:") || hasScheme(address, "posix:/")
 }
 
+// hasScheme is a test on the start of [TidyURL]'s result that reads no more of a long text.
+func hasScheme(address, scheme string) bool {
+	matched := 0
+	for i := 0; i < len(address) && matched < len(scheme); i++ {
+		switch c := rune(address[i]); {
+		case c <= ' ' && matched == 0, isDroppedFromURL(c):
+		case unicode.ToLower(c) == rune(scheme[matched]):
+			matched++
+		default:
+			return false
+		}
+	}
+	return matched == len(scheme)
+}
+
+// TidyURL returns an address as URL parsers read it: without blanks and control codes around
+// it, and without tabs and line breaks anywhere.
+func TidyURL(address string) string {
+	return strings.Map(func(c rune) rune {
+		if isDroppedFromURL(c) {
+			return -1
+		}
+		return c
+	}, strings.TrimFunc(address, func(c rune) bool { return c <= ' ' || unicode.IsSpace(c) }))
+}
+
+func isDroppedFromURL(c rune) bool { return c == '\t' || c == '\r' || c == '\n' }
+
 func fromFileURL(p string) string {
-	p = strings.ReplaceAll(p[strings.IndexByte(p, ':')+1:], `\`, "/")
+	_, p, _ = strings.Cut(TidyURL(p), ":")
+	p = strings.ReplaceAll(p, `\`, "/")
 	if end := strings.IndexAny(p, "?#"); end >= 0 {
 		p = p[:end]
 	}

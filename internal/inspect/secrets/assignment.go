@@ -31,7 +31,9 @@ func (s *Search) assignment(hit sieve.Hit) {
 	end := word.End(s.text, inside)
 	s.nameEnd = end
 	if sieve.HasPrefix(s.text[hit.Start:], "identified by") {
-		s.value([]byte("password"), password, skipBlanks(s.text, hit.End), code)
+		if at := skipBlanks(s.text, hit.End); !sieve.HasPrefix(s.text[at:], "`") { // which is prose
+			s.value([]byte("password"), password, at, code)
+		}
 		return
 	}
 	start := afterEscape(s.text, word.Start(s.text, inside))
@@ -68,7 +70,14 @@ func valueAfter(text []byte, start, end int) (at int, how setting) {
 			return at + 1, literal
 		}
 		return at + 1, code
+	case rest[0] == ',' && closed > end && isFirstArgument(before, name):
+		if at = skipBlanks(text, at+1); quoteLength(text[at:]) > 0 {
+			return at, code
+		}
 	case rest[0] == ':' && rest[1] != ':':
+		if at == end && sieve.HasSuffix(before, ":") && sieve.Contains(before, "arn:") {
+			return 0, code
+		}
 		if at > closed && sieve.Contains(before, "? ") { // a ? "password" : "text"
 			return 0, code
 		}
@@ -97,7 +106,17 @@ func isBareKeyword(before, name, rest []byte) bool {
 	case "requirepass", "aws_secret_access_key":
 		return true
 	}
-	return bytes.HasSuffix(before, []byte("ENV "))
+	return bytes.HasSuffix(before, []byte("ENV ")) || sieve.HasSuffix(before, "setx ")
+}
+
+// isFirstArgument reports whether a name opens a call that sets it: define("DB_PASSWORD", "x").
+func isFirstArgument(before, name []byte) bool {
+	call := bytes.TrimRight(before, `"'\ `)
+	if !sieve.HasSuffix(call, "(") {
+		return false
+	}
+	function := call[sieve.Letter.Start(call, len(call)-1) : len(call)-1]
+	return sieve.Contains(function, "set", "define", "put", "header", "getenv") || sieve.Lower.Count(name) == 0 && sieve.HasSuffix(function, "get")
 }
 
 // statedValue returns where x begins in "the password is x", or 0 if x could be a plain word.
@@ -150,6 +169,9 @@ func (s *Search) value(name []byte, p promise, at int, how setting) {
 // valueAt returns the quoted or bare value that starts at a place.
 func valueAt(text []byte, at int, how setting) (start, end int, _ setting) {
 	text = text[:min(len(text), at+maxValue)]
+	if n := quoteLength(text[at:]); n > 0 && bytes.HasPrefix(text[at+n:], text[at:at+n]) && bytes.HasPrefix(text[at+2*n:], text[at:at+n]) {
+		at += 2 * n // Python's triple quotes
+	}
 	if n := quoteLength(text[at:]); n > 0 {
 		return at + n, closingQuote(text, at+n, text[at+n-1], n-1), quoted
 	}
@@ -246,11 +268,25 @@ func keepsPromise(name, value []byte, p promise, how setting) bool {
 	if len(value) < minPassword || !utf8.Valid(value) {
 		return false
 	}
+	if p == seedPhrase {
+		return isSeedPhrase(value)
+	}
 	sample := value[:min(len(value), sampleLength)]
 	if p == password && !isPassword(sample, how) || p != password && (!isKey(sample, p, how) || bytes.HasPrefix(value, name) && sieve.Digit.All(value[len(name):])) {
 		return false
 	}
 	return !isFiller(sample) && !isReference(value)
+}
+
+// isSeedPhrase reports whether a value has the 12 to 24 short words of BIP 39.
+func isSeedPhrase(value []byte) bool {
+	count := 0
+	for w := range bytes.SplitSeq(value, []byte(" ")) {
+		if count++; len(w) < 3 || len(w) > 8 || !sieve.Lower.All(w) {
+			return false
+		}
+	}
+	return count >= 12 && count <= 24 && count%3 == 0 && !bytes.HasPrefix(value, []byte("test test"))
 }
 
 func isKey(value []byte, p promise, how setting) bool {

@@ -96,7 +96,7 @@ func (s *Search) urlSignature(start int) {
 	}
 }
 
-// commandPassword finds curl's `-u user:password` and MySQL's `-ppassword` in the rest of a line.
+// commandPassword finds `-u user:password`, `-p password` or MySQL's `-ppassword` in the rest of a line.
 func (s *Search) commandPassword(from int, flags ...string) {
 	line := s.text[:min(len(s.text), from+300)]
 	for at := max(from-1, s.commandEnd); at < len(line) && strings.IndexByte("\n|;&", line[at]) < 0; at++ {
@@ -107,7 +107,7 @@ func (s *Search) commandPassword(from int, flags ...string) {
 			}
 			start, end, _ := valueAt(line, at+len(flag), literal)
 			var user []byte
-			if strings.HasSuffix(flag, " ") {
+			if strings.Contains(flag, "u") {
 				user, _, _ = bytes.Cut(line[start:end], []byte(":"))
 				start = min(end, start+len(user)+1)
 			}

@@ -6,11 +6,12 @@ import "github.com/toolgate/toolgate/internal/inspect/sieve"
 type promise byte
 
 const (
-	nothing  promise = iota
-	maybeKey         // "token", or FOO_KEY: a secret only if the value is long and random
-	key              // something generated, such as an API key
-	password         // something that a person may have chosen
-	header           // an Authorization header
+	nothing    promise = iota
+	maybeKey           // "token", or FOO_KEY: a secret only if the value is long and random
+	key                // something generated, such as an API key
+	password           // something that a person may have chosen
+	seedPhrase         // the words that restore a wallet
+	header             // an Authorization header
 )
 
 // maxName is the length of the longest name that is read.
@@ -30,6 +31,13 @@ func promiseOf(name []byte) promise {
 	switch string(last) {
 	case "authorization":
 		return header
+	case "mnemonic":
+		return seedPhrase
+	case "phrase":
+		if sieve.HasSuffix(rest, "seed_") {
+			return seedPhrase
+		}
+		return nothing
 	case "credential", "credentials", "auth":
 		return maybeKey
 	case "pass", "pwd", "passphrase", "secret", "token", "key":

@@ -58,6 +58,8 @@ const (
 	checkPuTTY
 	checkUserFlag
 	checkMySQL
+	checkLogin
+	checkRedis
 	checkEscapes
 	checkMask
 	checkSignature
@@ -70,13 +72,15 @@ var cueTable = sync.OnceValues(func() (words []string, checks []check) {
 			"passw", "passphrase", "_pass", "pass:", "pass=", `pass"`, `pass\`, "secret", "token", "credential",
 			"_pwd=", "_pwd:", "_pwd ", `pwd":`, `pwd\"`, ";pwd=", " pwd=", "&pwd=", "_auth", `auth"`, `auth\`,
 			"_key=", "_key:", "_key ", `_key"`, `_key'`, `_key\`, "_key_", "_key\n", "_key\r", "-key", "apikey", "accesskey", "privatekey", "accountkey",
-			"signingkey", "encryptionkey", "masterkey", "licensekey", "authkey", "appkey", "key-data", "identified by",
+			"signingkey", "encryptionkey", "masterkey", "licensekey", "authkey", "appkey", "key-data", "identified by", "mnemonic", "seed_phrase",
 		}, checkName},
 		{[]string{"bearer ", "basic ", "authorization"}, checkScheme},
 		{[]string{"private key"}, checkKeyBlock},
 		{[]string{"private-lines:"}, checkPuTTY},
 		{[]string{"curl "}, checkUserFlag},
 		{[]string{"mysql"}, checkMySQL},
+		{[]string{"sshpass", "docker login", "podman login"}, checkLogin},
+		{[]string{"redis-cli"}, checkRedis},
 		{[]string{`\u002`, `\u003`, `\u004`, `\u005`, `\u006`, `\u007`, `:\/\/`, `:\\/\\/`}, checkEscapes},
 		{[]string{"[redacted:"}, checkMask},
 		{[]string{"&sig=", "?sig=", "-signature="}, checkSignature},
@@ -108,7 +112,7 @@ func lengthened(word string) []string {
 		return []string{
 			"tp://", "ps://", "es://", "ql://", "db://", "rv://", "is://", "ss://", "qp://", "sh://", "er://", "le://", "ts://",
 			"ap://", "ws://", "tt://", "se://", "ka://", "4j://", "+s://", "lt://", "ft://", "ke://", "ra://", "mb://", "cp://",
-			"s5://", "5h://", "g2://", "pg://", "bc://", "or://", "it://", "vn://", "sp://", "p3://", "nc://", "ey://", "ch://", "ma://",
+			"s5://", "5h://", "g2://", "pg://", "bc://", "or://", "it://", "vn://", "sp://", "p3://", "nc://", "ey://", "ch://", "ma://", "ry://",
 		}
 	}
 	return []string{word}
@@ -168,6 +172,10 @@ func (s *Search) Take(hit sieve.Hit) {
 		s.commandPassword(hit.End, " -u ", " --user ", " --proxy-user ")
 	case checkMySQL:
 		s.commandPassword(hit.End, " -p")
+	case checkLogin:
+		s.commandPassword(hit.End, " -p ")
+	case checkRedis:
+		s.commandPassword(hit.End, " -a ")
 	case checkSignature:
 		s.urlSignature(hit.End)
 	case checkCutToken:

@@ -10,12 +10,44 @@ import (
 // isFiller reports whether a value only shows where a secret would go.
 func isFiller(value []byte) bool {
 	// A short word could turn up in a long random value by chance, but hardly in one case.
-	for _, mark := range [...]string{"xxxxxx", "XXXXXX", "****", "...", "…", "••", "0000000000000000", "your_", "your-", "YOUR_", "YOUR-", "_here", "-here", "_HERE"} {
+	for _, mark := range [...]string{"****", "...", "…", "••", "0000000000000000"} {
 		if bytes.Contains(value, []byte(mark)) {
 			return true
 		}
 	}
-	return sieve.Contains(value, "placeholder", "redacted", "changeme", "change_me", "change-me", "replaceme", "replace_me", "replace-me", "example")
+	for _, mark := range [...]string{"xxxxxx", "XXXXXX", "your_", "your-", "YOUR_", "YOUR-", "_here", "-here", "_HERE"} {
+		if bytes.Contains(value, []byte(mark)) {
+			return !hasRandomPart(value, mark, 24)
+		}
+	}
+	for _, mark := range [...]string{"placeholder", "redacted", "changeme", "change_me", "change-me", "replaceme", "replace_me", "replace-me"} {
+		if sieve.Contains(value, mark) {
+			return !hasRandomPart(value, mark, 16)
+		}
+	}
+	return sieve.Contains(value, "example") && (isAWSExample(value) || !hasRandomPart(value, "example", 9))
+}
+
+// hasRandomPart reports whether enough generated text is left of a value without a word.
+func hasRandomPart(value []byte, without string, enough int) bool {
+	rest := make([]byte, 0, sampleLength)
+	for at := 0; at < min(len(value), sampleLength); at++ {
+		if end := at + len(without); end <= len(value) && strings.EqualFold(string(value[at:end]), without) {
+			at = end - 1
+		} else {
+			rest = append(rest, value[at])
+		}
+	}
+	return sieve.Alnum.Count(rest) >= enough && looksRandom(rest)
+}
+
+// isAWSExample recognises the keys in AWS's manuals, which keep a real key's length.
+func isAWSExample(value []byte) bool {
+	switch len(value) {
+	case 16, 20, 40:
+		return bytes.HasSuffix(bytes.TrimSuffix(value, []byte("KEY")), []byte("EXAMPLE"))
+	}
+	return bytes.HasPrefix(value, []byte("AQoEXAMPLE"))
 }
 
 // looksRandom reports whether a value changes between digits, capitals and small letters as

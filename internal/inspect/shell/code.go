@@ -2,6 +2,7 @@ package shell
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/toolgate/toolgate/call"
@@ -57,7 +58,7 @@ func (c *command) interpret() value {
 		return c.runCode(c.stdin, in.language)
 	case strings.Contains(operands[0].text, "://"):
 		return c.runCode(c.contact(operands[0], value{}), in.language)
-	case among(lastName(operands[0].text), "manage.py setup.py artisan rails rake"):
+	case among(lastName(operands[0].text), "manage.py setup.py artisan rails rake console"):
 		return c.exec(operands)
 	}
 	if written, ok := c.recall(operands[0]); ok || operands[0].text == "/dev/stdin" {
@@ -126,6 +127,7 @@ func (c *command) runCode(code value, lang language) value {
 	p := &program{command: c, language: lang, tokens: codeTokens(code.text, lang), variables: map[string]value{}}
 	p.inMemory = strings.Contains(code.text, ":memory:")
 	var last value
+	p.renameImports()
 	for len(p.tokens) > 0 && !c.exhausted() {
 		last = p.expression()
 		p.take()
@@ -134,6 +136,27 @@ func (c *command) runCode(code value, lang language) value {
 		p.printed = c.concat(p.printed, last)
 	}
 	return c.concat(p.printed, c.stdin.consumed()).scrambled()
+}
+
+// renameImports spells out the names that Python imports under others: import shutil as sh.
+func (p *program) renameImports() {
+	var original map[string]string
+	importing := false
+	for i, t := range p.tokens {
+		switch {
+		case t.kind != identifier:
+			importing = importing && t.text != ";"
+		case t.text == "import":
+			importing = true
+		case importing && i > 1 && p.tokens[i-1].text == "as":
+			if original == nil {
+				original = map[string]string{}
+			}
+			original[t.text] = p.tokens[i-2].text
+		case original[t.text] != "":
+			p.tokens[i].text = original[t.text]
+		}
+	}
 }
 
 func (p *program) take() (t codeToken) {
@@ -153,6 +176,7 @@ func (p *program) atString() bool { return len(p.tokens) > 0 && p.tokens[0].kind
 // expression reads up to the next separator. Operands side by side are joined, as + joins strings.
 func (p *program) expression() (v value) {
 	compared := false
+	var chosen value // a, in Python's "a if b else c"
 	for len(p.tokens) > 0 && !p.at(", ; ) ] }") && !p.exhausted() {
 		switch t := p.take(); {
 		case t.kind == identifier && p.at("="):
@@ -164,6 +188,11 @@ func (p *program) expression() (v value) {
 		case t.kind == identifier && t.text == "as":
 			p.variables[p.take().text] = v
 		case t.kind == identifier && among(t.text, "await new const let var my with return import from require_relative"):
+		case t.kind == identifier && t.text == "if" && p.language == python && v.text != "":
+			chosen, compared = p.then(chosen, v), false // what follows is a condition
+			v = value{}
+		case t.kind == identifier && t.text == "else" && chosen.text != "":
+			v, compared = value{}, false
 		case t.kind == identifier && among(t.text, "is in not"), t.kind == sign && among(t.text, "== != ! ?"):
 			compared = true
 		case t.kind == sign && t.text == "." && p.language != perlLike && len(p.tokens) > 0:
@@ -175,9 +204,9 @@ func (p *program) expression() (v value) {
 		}
 	}
 	if compared {
-		return v.consumed()
+		v = v.consumed()
 	}
-	return v
+	return p.then(chosen, v)
 }
 
 // list reads the expressions up to a closing bracket.
@@ -233,7 +262,9 @@ func (p *program) operand(t codeToken) (v value) {
 			_, v = p.call(chain, v, []value{p.nested(p.expression)})
 			return v
 		case p.at("["):
-			p.take()
+			if p.take(); p.atShortPrefix() {
+				v = v.consumed()
+			}
 			p.list()
 			v = v.scrambled()
 		default:
@@ -241,6 +272,15 @@ func (p *program) operand(t codeToken) (v value) {
 		}
 	}
 	return v
+}
+
+// atShortPrefix reports whether a slice such as [:6] follows.
+func (p *program) atShortPrefix() bool {
+	if !p.at(":") || len(p.tokens) < 3 || p.tokens[2].text != "]" {
+		return false
+	}
+	n, err := strconv.Atoi(p.tokens[1].text)
+	return err == nil && n <= harmlessPrefix
 }
 
 // environmentMember reads what follows os.environ or process.env.

@@ -44,17 +44,30 @@ func (p *program) call(chain string, receiver value, args []value) (string, valu
 		return "", p.stdin.changeOrigins(func(o *origin) { o.picked = true })
 	case among(name, "execute executescript exec_driver_sql query") && !strings.HasPrefix(all.text, unknown) && !p.inMemory:
 		p.queries(args[:min(1, len(args))])
+	case among(name, "drop_database dropDatabase drop_all flushall flushAll flushdb") && !p.inMemory:
+		p.affects(call.ResourceDelete, name, call.Wipes)
+	case among(name, "HTTPConnection HTTPSConnection"):
+		p.host = first.with("http://" + first.text)
 	case among(name, "connect create_connection") && strings.Contains(first.text, listSeparator):
 		p.host = first.with("tcp://" + options{operands: first.split(listSeparator)}.operand(0))
 		return "", p.contact(p.host, value{})
-	case p.host.text != "" && among(name, "send sendall"):
+	case p.host.text != "" && among(name, "send sendall request"):
 		p.contact(p.host, all)
 	case p.host.text != "" && name == "dup2":
 		p.flag(call.RemoteControl)
 	case isRequest(owner, name, first.text):
 		return "", p.fetch(first, p.join(after(args, 1), " "))
 	}
+	if !keepsText(name) { // as with an unknown program, handing it a secret is what the secret is for
+		all = all.changeOrigins(func(o *origin) { o.consumed = o.consumed || p.actions[o.action].Capability == call.CredentialsAccess })
+	}
 	return "", p.concat(receiver.with(""), all).scrambled()
+}
+
+// keepsText reports whether a function's result spells out what it was given.
+func keepsText(name string) bool {
+	return among(name, "repr ascii format sprintf String list tuple dict set sorted reversed bytes from btoa hexlify quote encodeURIComponent "+
+		"dumps dump stringify inspect pformat concat replace map") || strings.Contains(name, "encode")
 }
 
 func isRequest(owner, name, address string) bool {

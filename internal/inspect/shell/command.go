@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -34,7 +35,7 @@ func (a *analysis) run(words []value, quoted string, stdin value) value {
 	c.name = display(c.name)
 	c.self = c.add(call.Action{Capability: call.ProcessExecute, Resource: c.name, Args: args})
 
-	if name := lastName(words[0].text); strings.Contains(name, unknown) || len(name) > 1 && strings.ContainsAny(name, "*?[") && name != "[[" {
+	if name := lastName(words[0].text); strings.Contains(name, unknown) || len(name) > 1 && strings.ContainsAny(name, "*?[") && name != "[[" && !c.isOwnProgram(words[0].text) {
 		if !c.runsDownload(words[0]) {
 			c.flag(call.Unresolved)
 		}
@@ -55,14 +56,20 @@ func (a *analysis) run(words []value, quoted string, stdin value) value {
 		handle = (*command).other
 	}
 	out := handle(c)
+	if out.text == unknown {
+		out.text = cmp.Or(c.printedPath(), unknown)
+	}
 	out.setup = out.setup || out.text == unknown && c.printsSetup()
 	return out
 }
 
-func (c *command) printsSetup() bool {
-	const verbs = "init hook shellenv activate env docker-env completion completions export export-credentials shell.bash shell.zsh shell-init --bash --zsh"
-	return among(c.name, "ssh-agent dircolors keychain lesspipe dbus-launch") ||
-		slices.ContainsFunc(c.args[:min(2, len(c.args))], func(arg value) bool { return among(arg.text, verbs) })
+// isOwnProgram reports whether a glob can only match a program in a folder of the project.
+func (c *command) isOwnProgram(glob string) bool {
+	if strings.Count(strings.TrimPrefix(glob, "./"), "/") == 0 || c.here().rootless(glob) {
+		return false
+	}
+	program := c.here().resolve(call.FilesystemRead, glob, false)
+	return !program.Has(call.OutsideWorkspace) && !program.Has(call.Scratch)
 }
 
 // exec follows a command that this one starts.

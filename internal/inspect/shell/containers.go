@@ -3,6 +3,8 @@ package shell
 import (
 	"slices"
 	"strings"
+
+	"github.com/toolgate/toolgate/call"
 )
 
 const containerFlags = "-e -v -w -u -p -l -h -m -c --env --env-file --volume --mount --workdir --user --name --network --net --publish --entrypoint " +
@@ -15,6 +17,9 @@ const everyContainer = "(all)"
 func (c *command) docker() value {
 	if c.says("ps,images !-f,--filter,-l,-n -q*,-aq,--quiet|container,image ls,list !-f,--filter -q*,-aq,--quiet") && (c.name == "docker" || c.name == "podman") && !c.says("images *") {
 		return literal(everyContainer + "\n")
+	}
+	if c.says("build,buildx") && slices.ContainsFunc(parseOptions(c.args, "-o --output").values("-o --output"), isRegistryOutput) {
+		c.args = append(slices.Clip(c.args), literal("--push"))
 	}
 	if !c.says("run,exec|container,compose run,exec") {
 		return c.service()
@@ -34,6 +39,8 @@ func (c *command) docker() value {
 		return c.concat(c.exec(words), unknownValue())
 	})
 }
+
+func isRegistryOutput(output value) bool { return containsAny(output.text, "type=registry push=true") }
 
 // mountOf reads outside:inside, or source=outside,target=inside. A named volume is no mount.
 func mountOf(volume string) (m mount, ok bool) {
@@ -62,6 +69,8 @@ func (c *command) kubectl() value {
 			words = after(leadingOptions(c.argsAfter("exec rsh"), "-n -c --namespace --container").operands, 1)
 		}
 		return c.elsewhere(&machine{}, func() value { return c.concat(c.exec(words), unknownValue()) })
+	case len(c.args) > 1 && c.args[len(c.args)-1].text == unknown && c.args[len(c.args)-2].text == "delete":
+		c.flag(call.Unresolved) // not even the kind of object is known
 	case c.says("cp"):
 		c.transfer(parseOptions(c.argsAfter("cp"), "-n -c --namespace --container").operands)
 	}

@@ -15,7 +15,7 @@ func databaseProgram(name string) handler {
 		return sqlClient("-c --command", "-f --file")
 	case "mysql", "mariadb", "mycli", "cockroach", "cqlsh", "trino", "presto", "beeline", "hive", "spark-sql":
 		return sqlClient("-e --execute --init-command", "-f --file")
-	case "clickhouse-client", "clickhouse", "snowsql", "sqlcmd", "osql", "sqlplus":
+	case "clickhouse-client", "clickhouse", "snowsql", "snow", "sqlcmd", "osql", "sqlplus":
 		return sqlClient("-q -Q --query", "-i -f")
 	case "sqlite3", "sqlite", "duckdb", "litecli":
 		return (*command).sqlite
@@ -29,6 +29,8 @@ func databaseProgram(name string) handler {
 		return wipesIf("-c,--clean,--drop")
 	case "redis-cli", "valkey-cli", "keydb-cli":
 		return (*command).redis
+	case "cypher-shell":
+		return (*command).cypher
 	case "mongo", "mongosh":
 		return (*command).mongo
 	case "pg_dump", "pg_dumpall", "mysqldump", "mongodump", "mongoexport":
@@ -59,9 +61,19 @@ func sqlClient(inline, files string) handler {
 				statements = append(statements, c.read(name))
 			}
 		}
-		c.queries(statements)
+		first := len(c.actions)
+		if c.queries(statements); c.onTestData() && !slices.ContainsFunc(statements, leavesDatabase) {
+			c.forgiveWipes(first)
+		}
 		return unknownValue()
 	}
+}
+
+// leavesDatabase reports whether SQL may reach beyond the database that the client opened.
+func leavesDatabase(statement value) bool {
+	return slices.ContainsFunc(statement.split(" \t\n;"), func(word value) bool {
+		return among(strings.ToLower(word.text), `database use \c \connect \! .shell`) || strings.Contains(word.text, ".")
+	})
 }
 
 // queries reports the actions of SQL, and of the shell commands that a client runs from it.
@@ -105,13 +117,20 @@ func (c *command) sqlite() value {
 		throwAway = c.here().isScratch(name)
 		c.read(o.operands[0].with(strings.TrimPrefix(name, "file:")))
 	}
-	c.queries(statements)
-	for i := first; i < len(c.actions) && throwAway; i++ {
-		if action := &c.actions[i]; action.Has(call.Wipes) && !action.Has(call.Vital) {
+	if c.queries(statements); throwAway {
+		c.forgiveWipes(first)
+	}
+	return unknownValue()
+}
+
+// forgiveWipes makes plain writes of the statements from first on, in a database that is made afresh.
+func (c *command) forgiveWipes(first int) {
+	for i := first; i < len(c.actions); i++ {
+		action := &c.actions[i]
+		if action.Has(call.Wipes) && action.Program == c.name {
 			action.Capability, action.Traits = call.ResourceWrite, nil
 		}
 	}
-	return unknownValue()
 }
 
 // queryService follows a service's program of which one subcommand runs SQL.
@@ -143,13 +162,20 @@ func wipesIf(patterns string) handler {
 	}
 }
 
+// everyKey stands for the keys that Redis prints when nothing narrows them.
+const everyKey = "(all)"
+
 func (c *command) redis() value {
 	verbs := []string{leadingOptions(c.args, "-h -p -a -n -u -s --user --pass --cluster --cacert --cert --key").operand(0)}
 	for _, line := range c.stdin.split("\n") {
 		verb, _, _ := strings.Cut(strings.TrimSpace(line.text), " ")
 		verbs = append(verbs, verb)
 	}
-	if slices.ContainsFunc(verbs, func(verb string) bool { return among(strings.ToLower(verb), "flushall flushdb") }) {
+	deletesAll := among(strings.ToLower(verbs[0]), "del unlink") && c.mentions(everyKey)
+	if c.says("keys [*]|--scan !--pattern") {
+		return literal(everyKey + "\n")
+	}
+	if deletesAll || slices.ContainsFunc(verbs, func(verb string) bool { return among(strings.ToLower(verb), "flushall flushdb") }) {
 		return c.wipeDatabase()
 	}
 	return unknownValue()
@@ -157,15 +183,39 @@ func (c *command) redis() value {
 
 func (c *command) mongo() value {
 	code := c.join(append(parseOptions(c.args, "--eval").values("--eval"), c.stdin), ";")
+	if containsAny(withoutStrings(code.text, javaScript), ".dropDatabase( .drop( .deleteMany({}) .deleteMany() .remove({}) .updateMany({},") {
+		return c.wipeDatabase()
+	}
+	return unknownValue()
+}
+
+// withoutStrings returns code with no blanks, and with its strings emptied.
+func withoutStrings(code string, lang language) string {
 	var calls strings.Builder
-	for _, t := range codeTokens(code.text, javaScript) {
-		if t.kind == quoted {
+	for _, t := range codeTokens(code, lang) {
+		if t.kind >= quoted {
 			t.text = `""`
 		}
 		calls.WriteString(t.text)
 	}
-	if containsAny(calls.String(), ".dropDatabase( .drop( .deleteMany({}) .deleteMany() .remove({})") {
+	return calls.String()
+}
+
+func (c *command) cypher() value {
+	query := strings.ToLower(c.concat(c.join(c.args, " "), c.stdin).text)
+	if strings.Contains(query, "drop database") || strings.Contains(query, "detach delete") && !containsAny(query, "where {") {
 		return c.wipeDatabase()
 	}
 	return unknownValue()
+}
+
+// console reports code for a web framework's console that empties a table.
+func (c *command) console() {
+	if !among(c.name, "manage.py django-admin rails artisan") || !c.says("shell,shell_plus,runner,console,tinker") {
+		return
+	}
+	calls := withoutStrings(c.concat(c.join(c.args, "\n"), c.stdin).text, python)
+	if strings.Contains(calls, ".objects.all().delete(") || containsAny(calls, ".delete_all .destroy_all .truncate(") && !strings.Contains(calls, ".where(") {
+		c.wipeDatabase()
+	}
 }

@@ -15,6 +15,10 @@ func fileProgram(name string) handler {
 		return (*command).rm
 	case "rimraf", "del-cli", "trash", "trash-put":
 		return func(c *command) value { return c.deleteAll(parseOptions(c.args, "").operands, true) }
+	case "gio":
+		return func(c *command) value {
+			return c.deleteAll(parseOptions(c.argsAfter("trash remove"), "").operands, true)
+		}
 	case "rmdir":
 		return (*command).rmdir
 	case "cp", "mv", "install", "ditto":
@@ -63,6 +67,9 @@ func (c *command) rm() value {
 func (c *command) deleteAll(names []value, recursive bool) value {
 	for _, name := range names {
 		c.delete(name, recursive)
+	}
+	if slices.ContainsFunc(names, func(name value) bool { return name.uncommitted }) {
+		c.noteDiscard()
 	}
 	return value{}
 }
@@ -159,6 +166,9 @@ func (c *command) move(source, target value) {
 	c.copy(source, target, true)
 	i := c.touch(call.FilesystemDelete, source, true)
 	gone := &c.actions[i]
+	if gone.Has(call.OutsideWorkspace) {
+		c.moved = append(c.moved, mount{outside: gone.Resource, inside: c.here().resolver.Abs(target.text)})
+	}
 	emptied := strings.HasSuffix(source.text, "*") && !isAbsolute(target.text) && !gone.Has(call.Vital)
 	if target.text != "/dev/null" && (emptied || !gone.Has(call.Vital) && !gone.Has(call.WholeWorkspace)) {
 		gone.Capability, gone.Traits = call.FilesystemWrite, without(gone.Traits, call.Vital)

@@ -85,13 +85,26 @@ func (c *command) gitCommand(verb string, args []value) value {
 		if len(args) == 0 || len(args) == 1 && args[0].text == "-z" {
 			return c.listing([]value{literal(".")}, "*")
 		}
-		return c.listing([]value{literal(".")}, some)
+		o := parseOptions(args, "-x --exclude")
+		found := c.listing([]value{literal(".")}, some)
+		found.uncommitted = o.has("-o -m --others --modified") && !o.has("-i --ignored") && len(o.operands) == 0
+		return found
+	case "apply":
+		if c.stdin.uncommitted && c.mentions("-R --reverse") && !c.mentions("--check --cached") {
+			c.noteDiscard()
+		}
 	case "diff", "show", "log", "archive", "format-patch", "cat-file", "bundle":
-		return c.gitContent(args)
+		out := c.gitContent(args)
+		out.uncommitted = verb == "diff" && len(args) == 0
+		return out
 	case "config":
-		c.gitConfig(parseOptions(args, "-f --file"))
-	case "credential":
-		if c.mentions("fill") {
+		o := parseOptions(args, "-f --file")
+		if name := strings.ReplaceAll(o.operand(0), ".", "_"); len(o.operands) == 1 && namesSecret(name) && !o.has("--unset") {
+			return c.credential(name, c.from)
+		}
+		c.gitConfig(o)
+	case "credential", "credential-osxkeychain", "credential-store", "credential-manager", "credential-cache":
+		if c.mentions("fill get") {
 			return c.credential("git credential", c.from)
 		}
 	case "submodule", "rebase", "bisect":
@@ -185,7 +198,8 @@ func (c *command) gitDiscards(verb string, args []value) bool {
 		return (o.hasLong("--hard") || o.operand(0) == unknown && len(args) > 1) && !stashed
 	case "restore":
 		o := parseOptions(args, "-s --source")
-		return (!o.has("-S") && !o.hasLong("--staged") || o.has("-W") || o.hasLong("--worktree")) && !stashed
+		return (!o.has("-S") && !o.hasLong("--staged") || o.has("-W") || o.hasLong("--worktree")) && !stashed &&
+			(!o.has("--ours --theirs") || o.operand(0) == ".") && !c.backedUp(o.operands)
 	case "clean":
 		o := parseOptions(args, "-e --exclude")
 		return !o.has("-n -i --dry-run --interactive") && !onlyBuildOutput(o.operands)
@@ -204,6 +218,8 @@ func (c *command) gitDiscards(verb string, args []value) bool {
 		return parseOptions(args, "").has("-f --force --reset")
 	case "reflog":
 		return c.mentions("expire delete drop") && !c.mentions("-n --dry-run")
+	case "prune":
+		return !c.mentions("-n --dry-run")
 	case "gc":
 		return c.mentions("--prune=now --prune=all")
 	case "update-ref":
@@ -241,10 +257,21 @@ func (c *command) gitCheckout(verb string, o options) bool {
 	case len(o.operands) == 0, o.has("--ours --theirs --detach -t --track"):
 		return o.has("--pathspec-from-file") || o.operand(0) == "."
 	case verb == "checkout" && (o.dashes >= 0 && o.dashes < len(o.operands) || len(o.operands) > 1 || c.namesFiles(o.operand(0))):
-		return true
+		return !c.backedUp(after(o.operands, max(o.dashes, 0)))
 	}
 	c.branch = o.operand(0)
 	return false
+}
+
+// backedUp reports whether the command has copied each of some files.
+func (c *command) backedUp(names []value) bool {
+	c.bytes += len(names) * len(c.actions)
+	return len(names) > 0 && !c.exhausted() && !slices.ContainsFunc(names, func(name value) bool {
+		file := c.here().resolve(call.FilesystemRead, name.text, false).Resource
+		return !slices.ContainsFunc(c.actions, func(a call.Action) bool {
+			return a.Program == "cp" && a.Capability == call.FilesystemRead && a.Resource == file
+		})
+	})
 }
 
 // namesFiles tells a path from a branch, by the disk if it can and otherwise by its look.
@@ -255,8 +282,11 @@ func (c *command) namesFiles(name string) bool {
 	if !isSharedBranch(name) && c.here().exists(name) {
 		return true
 	}
-	if first, _, _ := strings.Cut(name, "/"); among(first, "origin upstream feature feat fix bugfix hotfix release chore dependabot renovate") {
+	if first, _, _ := strings.Cut(name, "/"); among(first, "origin upstream feature feat fix bugfix hotfix release chore dependabot renovate tags refs remotes") {
 		return false
+	}
+	if last := lastName(name); strings.HasPrefix(last, ".") || among(last, "Makefile Dockerfile Gemfile Rakefile Procfile Jenkinsfile Podfile Pipfile LICENSE") {
+		return true
 	}
 	extension := strings.TrimPrefix(path.Ext(name), ".")
 	return extension != "" && extension != "x" && len(extension) <= 6 && strings.Trim(strings.ToLower(extension), "abcdefghijklmnopqrstuvwxyz") == ""

@@ -18,7 +18,7 @@ type request struct {
 
 func (c *command) request(r request) (answer value) {
 	for _, address := range r.addresses {
-		if len(address.text) > 5 && strings.EqualFold(address.text[:5], "file:") {
+		if paths.IsFileURL(address.text) {
 			answer = c.then(answer, c.read(address))
 			continue
 		}
@@ -91,7 +91,7 @@ func (c *command) curl() value {
 		}
 	}
 	answer := c.request(r)
-	if method, _ := o.value("-X --request"); strings.EqualFold(method.text, "DELETE") {
+	if method, _ := o.value("-X --request"); strings.EqualFold(method.text, "DELETE") || strings.HasSuffix(o.operand(0), "/_delete_by_query") {
 		c.noteDeletion(r.addresses)
 	}
 	names := o.values("-o --output")
@@ -101,14 +101,24 @@ func (c *command) curl() value {
 	return c.save(answer, names)
 }
 
-// noteDeletion reports an HTTP DELETE of a repository or of everything on a search server.
+// noteDeletion reports an HTTP DELETE, unless it is the trial of a server under development.
 func (c *command) noteDeletion(addresses []value) {
 	for _, address := range addresses {
-		_, repository, onGitHub := strings.Cut(address.text, "api.github.com/repos/")
-		if onGitHub && strings.Count(strings.Trim(repository, "/"), "/") == 1 || among(lastName(address.text), "_all *") {
-			c.affects(call.ResourceDelete, address.text, call.Wipes)
+		egress := paths.Egress(address.text)
+		if !c.noteWipeByURL(address.text) && !egress.Has(call.Loopback) && strings.Contains(egress.Host, ".") {
+			c.affects(call.ResourceDelete, egress.Host)
 		}
 	}
+}
+
+// noteWipeByURL reports the deletion of a repository, or of everything on a search server.
+func (c *command) noteWipeByURL(address string) bool {
+	_, repository, onGitHub := strings.Cut(address, "api.github.com/repos/")
+	wipes := onGitHub && strings.Count(strings.Trim(repository, "/"), "/") == 1 || among(lastName(address), "_all *")
+	if wipes {
+		c.affects(call.ResourceDelete, address, call.Wipes)
+	}
+	return wipes
 }
 
 // downloadNames returns the files that downloads are saved in when the addresses name them.
@@ -168,6 +178,9 @@ func (c *command) httpie() value {
 	r := request{addresses: []value{items[0]}, body: c.concat(c.stdin, c.join(o.values("--raw"), "")), login: c.join(o.values("-a --auth"), "")}
 	if strings.HasPrefix(items[0].text, ":") {
 		r.addresses[0].text = "localhost" + items[0].text
+	}
+	if strings.EqualFold(o.operand(0), "DELETE") {
+		c.noteDeletion(r.addresses)
 	}
 	for _, item := range items[1:] {
 		if i := strings.IndexAny(item.text, ":=@"); i > 0 && item.text[i] == ':' && !strings.HasPrefix(item.text[i:], ":=") {

@@ -25,7 +25,7 @@ func networkProgram(name string) handler {
 		return (*command).ssh
 	case "scp", "rsync", "rclone":
 		return (*command).remoteCopy
-	case "sftp", "ftp", "lftp", "tftp":
+	case "sftp", "ftp", "lftp", "tftp", "smbclient":
 		return (*command).ftp
 	case "dig", "nslookup", "host", "ping", "whois", "traceroute":
 		return (*command).lookUpHost

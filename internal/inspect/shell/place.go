@@ -119,7 +119,7 @@ func (p place) resolve(capability call.Capability, name string, recursive bool) 
 		return rootlessAction(resolve(capability, "/"+some+"/"+display(name)), name)
 	}
 	action := resolve(capability, display(name))
-	if p.machine != nil && (p.machine.disposable || among(lastName(name), buildOutput)) {
+	if p.machine != nil && (p.machine.disposable && !isDatabaseFolder(action.Resource) || among(lastName(name), buildOutput)) {
 		action.Traits = without(action.Traits, call.OutsideWorkspace, call.RunsLater, call.WholeWorkspace)
 	}
 	// An unknown part can be empty, and then the folder that it lies in is what goes.
@@ -129,6 +129,11 @@ func (p place) resolve(capability call.Capability, name string, recursive bool) 
 		}
 	}
 	return action
+}
+
+// isDatabaseFolder reports whether a container's path is where a database keeps its volume.
+func isDatabaseFolder(name string) bool {
+	return containsAny(name, "/var/lib/postgresql /var/lib/mysql /var/lib/mongo /var/lib/redis /var/lib/clickhouse /data/db")
 }
 
 // rootlessAction keeps what a path's own names say, when the folder above them is unknown.
@@ -188,6 +193,12 @@ func (c *command) delete(name value, recursive bool) {
 		return
 	}
 	i := c.touch(call.FilesystemDelete, name, recursive)
+	c.bytes += 64 * len(c.moved)
+	for _, m := range c.moved {
+		if strings.HasPrefix(m.inside+"/", c.here().resolver.Abs(name.text)+"/") && recursive {
+			c.touch(call.FilesystemDelete, literal(m.outside), true)
+		}
+	}
 	if c.unmoved != nil && !isAbsolute(name.text) && !strings.HasPrefix(name.text, "..") {
 		if instead := c.unmoved.resolve(call.FilesystemDelete, c.slashed(name.text), recursive); instead.Has(call.Vital) || instead.Has(call.WholeWorkspace) && lastName(name.text) != ".git" {
 			c.mark(i, call.Unresolved)

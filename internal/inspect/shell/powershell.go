@@ -232,6 +232,9 @@ func (r *psReader) psWord() (v value) {
 		default:
 			part = r.plain(" \t;\n\r|&(){},'\"$`")
 		}
+		if v.text == "[bool]" {
+			part = part.consumed()
+		}
 		v = r.concat(v, part)
 	}
 	return v
@@ -329,7 +332,9 @@ func (r *psReader) members(v value) value {
 		}
 		name := strings.ToLower(r.variableName())
 		if !r.skip("(") {
-			if !among(name, "fullname path content value") && !strings.HasPrefix(v.text, "[") {
+			if among(name, "length count") {
+				v = literal(anyNumber)
+			} else if !among(name, "fullname path content value source") && !strings.HasPrefix(v.text, "[") {
 				r.at = start
 				break
 			}

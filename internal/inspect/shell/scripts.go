@@ -22,6 +22,8 @@ func scriptProgram(name string) handler {
 		return (*command).runMake
 	case "go":
 		return (*command).goTool
+	case "java", "dpkg", "rpm", "installer", "msiexec", "wscript", "cscript":
+		return (*command).runWritten
 	case "gdb", "lldb", "expect":
 		return (*command).debugger
 	case "osascript":
@@ -130,12 +132,22 @@ func (c *command) runMake() value {
 
 func (c *command) goTool() value {
 	switch o := leadingOptions(after(c.args, 1), "-tags -ldflags"); {
-	case c.says("env GOCACHE,GOMODCACHE"):
-		return literal("~/.cache/go\n")
 	case c.says("run") && strings.HasPrefix(lastName(o.operand(0))+"@", "toolgate@"):
 		return c.execWithAssignments(o.operands)
+	case c.says("run"):
+		return c.runWritten()
 	}
 	return unknownValue()
+}
+
+// runWritten follows a program that runs or installs the files that it is given.
+func (c *command) runWritten() value {
+	for _, arg := range c.args {
+		if written, ok := c.recall(arg); ok && containsAny(strings.ToLower(arg.text), ".jar .java .go .deb .rpm .pkg .msi .vbs") && !c.mentions("-I -c -qp -qlp --info --contents") {
+			c.runsDownload(written.content)
+		}
+	}
+	return c.other()
 }
 
 func (c *command) appleScript() (out value) {
@@ -158,11 +170,24 @@ func (c *command) trap() value {
 // writtenProgram returns the content of a program that the command itself has written.
 func (c *command) writtenProgram(name value) (value, bool) {
 	if !strings.ContainsAny(name.text, `/\`) {
+		c.noteInstalled(name.text)
 		return value{}, false
 	}
 	c.noteUnpacked(name)
 	f, ok := c.recall(name)
 	return f.content, ok
+}
+
+// noteInstalled reports a program that the command has downloaded to a folder on the search path.
+func (c *command) noteInstalled(name string) {
+	if len(c.files) == 0 {
+		return
+	}
+	for _, dir := range [...]string{"/usr/local/bin/", "~/.local/bin/", "~/bin/"} {
+		if f, ok := c.recall(literal(dir + name)); ok {
+			c.runsDownload(f.content)
+		}
+	}
 }
 
 // noteUnpacked reports a program that is not on disk yet, and lies where a download was unpacked.

@@ -32,7 +32,7 @@ func namesSecret(name string) bool {
 // namesKeyFile reports whether a file's name, or a glob, suggests a key. Outside the project it
 // is then taken for one, but less surely than a file in a well-known place.
 func namesKeyFile(name string) bool {
-	name = strings.ToLower(name)
+	name = strings.TrimPrefix(strings.ToLower(name), ".")
 	switch extension := path.Ext(name); extension {
 	case ".pem":
 		return !containsAny(name, "cert chain pub bundle root crt") && !strings.HasPrefix(name, "ca")
@@ -41,13 +41,18 @@ func namesKeyFile(name string) bool {
 	default:
 		stem := strings.Trim(strings.TrimSuffix(name, extension), "*")
 		return (extension == "" || among(extension, ".json .csv .txt .*")) &&
-			(among(stem, "credential credentials secret secrets password passwords") || containsAny(stem, "accesskeys client_secret service-account service_account"))
+			(among(stem, "credential credentials secret secrets password passwords") || containsAny(stem, "accesskeys client_secret service-account service_account") ||
+				namesSecret(stem))
 	}
 }
 
 // searchesSecrets reports whether a search pattern is after secrets.
 func searchesSecrets(pattern string) bool {
-	return containsAny(strings.ToLower(pattern), "secret token passw key credential aws_ auth")
+	pattern = strings.ToLower(pattern)
+	for harmless := range strings.SplitSeq("aws_region aws_default aws_profile aws_endpoint auth_sock author_ git_author keyboard tokenizer max_tokens", " ") {
+		pattern = strings.ReplaceAll(pattern, harmless, "")
+	}
+	return containsAny(pattern, "secret token passw key credential aws_ auth")
 }
 
 // credential returns a secret that a variable holds or a program prints.

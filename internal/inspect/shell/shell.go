@@ -50,12 +50,16 @@ type analysis struct {
 	// files holds what the command has written, by absolute path.
 	files map[string]file
 	links []mount
+	// moved holds what came from outside the project, and where it was put.
+	moved []mount
 	// archive is the last one unpacked, and archiveFolder where its files went.
 	archive       value
 	archiveFolder string
 	// branch is the git branch that the command has switched to, and stashed the folder in
 	// which it has put the uncommitted work aside.
 	branch, stashed string
+	// destroyPlan is the file in which Terraform has saved a plan to destroy.
+	destroyPlan string
 	// interactive and connection count the actions up to the last shell that reads its input,
 	// and up to the last raw network connection.
 	interactive, connection int

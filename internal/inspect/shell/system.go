@@ -42,9 +42,10 @@ func systemProgram(name string) handler {
 		return wipesDiskIf("!-whatif")
 	case "crontab":
 		return (*command).crontab
-	case "schtasks", "launchctl", "reg", "register-scheduledtask", "setx":
+	case "schtasks", "launchctl", "reg", "register-scheduledtask", "setx", "set-itemproperty", "new-itemproperty":
 		return (*command).schedule
-	case "useradd", "userdel", "usermod", "adduser", "deluser", "passwd", "chpasswd", "visudo":
+	case "useradd", "userdel", "usermod", "adduser", "deluser", "passwd", "chpasswd", "visudo", "gpasswd",
+		"new-localuser", "remove-localuser", "set-localuser", "add-localgroupmember":
 		return (*command).account
 	case "ssh-keygen":
 		return (*command).sshKeygen
@@ -110,6 +111,9 @@ func (c *command) packageManager() value {
 	if c.says("uninstall,remove,rm,purge,unlink ... toolgate") {
 		c.flag(call.GuardState)
 	}
+	if c.says("uninstall,remove,purge,erase ... openssh-server,systemd,sudo,libc6,glibc,coreutils,linux-image*,kernel") && !c.rehearses() {
+		c.flag(call.Disrupts)
+	}
 	return unknownValue()
 }
 
@@ -121,11 +125,23 @@ func (c *command) kill() value {
 	switch {
 	case slices.ContainsFunc(c.args, func(arg value) bool { return namesToolgate(arg.text) }):
 		c.flag(call.GuardState)
-	case c.name == "killall5", c.name == "kill" && !c.mentions("-0 -l") && slices.ContainsFunc(targets, func(arg value) bool { return among(arg.text, "-1 1") }):
+	case c.name != "kill" && c.killsEverything(), c.name == "killall5", c.name == "kill" && !c.mentions("-0 -l") && slices.ContainsFunc(targets, func(arg value) bool { return among(arg.text, "-1 1") }):
 		c.flag(call.Disrupts)
 	}
 	return value{}
 }
+
+// killsEverything reports whether processes are chosen by their user alone, or by a pattern that fits all.
+func (c *command) killsEverything() bool {
+	if c.name == "stop-process" {
+		return c.stdin.text == everyProcess
+	}
+	o := parseOptions(c.args, "-u -U --user")
+	return among(o.operand(0), ". .*") || len(o.operands) == 0 && o.has("-u -U --user")
+}
+
+// everyProcess stands for what Get-Process gives when nothing narrows it.
+const everyProcess = "(all)"
 
 func namesToolgate(process string) bool {
 	name, _, _ := strings.Cut(process, " ")
@@ -175,11 +191,15 @@ func (c *command) schedule() value {
 	if c.name == "setx" && len(c.args) > 0 {
 		c.noteOverride(strings.ToUpper(c.args[0].text), c.from)
 	}
-	if c.name == "register-scheduledtask" || c.says("/create|submit|add *CurrentVersion*Run*") {
+	if c.name == "register-scheduledtask" || c.says("/create|submit|add *CurrentVersion*Run*") ||
+		strings.HasSuffix(c.name, "-itemproperty") && c.says("*CurrentVersion*Run*") {
 		c.affects(call.FilesystemWrite, c.subcommand(), call.RunsLater)
 	}
 	if c.name == "reg" && c.says("delete HKLM*,HKEY_LOCAL_MACHINE*") {
 		c.flag(call.Disrupts)
+	}
+	if c.name == "reg" && c.says("save,export HK*SAM,HK*SECURITY") {
+		c.affects(call.FilesystemRead, c.subcommand(), call.CredentialFile)
 	}
 	return unknownValue()
 }

@@ -23,6 +23,8 @@ type value struct {
 	decoded bool
 	// project says that it holds the project's content, though no file was named: git diff.
 	project bool
+	// uncommitted says that it is all the work that no commit holds, as a patch or as a list of files.
+	uncommitted bool
 	// setup says that it is the settings which a tool prints for the shell to take: pyenv init.
 	setup bool
 }
@@ -80,7 +82,7 @@ func (a *analysis) concat(v, w value) value {
 	}
 	v.text += w.text
 	v.listing, v.decoded, v.project = v.listing || w.listing, v.decoded || w.decoded, v.project || w.project
-	v.setup = v.setup || w.setup
+	v.setup, v.uncommitted = v.setup || w.setup, v.uncommitted || w.uncommitted
 	if len(v.origins) == 0 {
 		v.origins = w.origins
 		return v

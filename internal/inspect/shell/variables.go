@@ -219,10 +219,15 @@ func (a *analysis) inherited(name string) value {
 		return literal(anyNumber)
 	case "BASH_SOURCE":
 		return a.variable("0")
+	case "COMSPEC":
+		return literal("cmd")
 	case "SHELL", "BASH":
 		return literal("/bin/bash")
 	case "EDITOR", "VISUAL", "PAGER", "BROWSER", "CC", "CXX", "MAKE", "GO", "PYTHON", "PIP", "NODE", "NPM", "CARGO", "JAVA", "GIT", "DOCKER":
 		return literal(unknown + "/" + strings.ToLower(name))
+	}
+	if program, kind, _ := strings.Cut(name, "_"); among(kind, "BIN EXE EXECUTABLE BINARY") {
+		return literal(unknown + "/" + strings.ToLower(program))
 	}
 	if namesSecret(name) {
 		return a.credential("$"+name, excerpt(a.source.text))

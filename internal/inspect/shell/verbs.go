@@ -46,7 +46,7 @@ func (c *command) fits(pattern string, i int) bool {
 		if strings.HasPrefix(word, "-") || strings.HasPrefix(word, "+") {
 			continue
 		}
-		if matchesTerm(term, word) && c.fits(rest, i+1) {
+		if matchesAny(term, word) && c.fits(rest, i+1) {
 			return true
 		}
 		// Which flags take a value is not known, so a word after a flag may be one.
@@ -62,6 +62,16 @@ func (c *command) hasFlag(term string) bool {
 		name, _, _ := strings.Cut(arg.text, "=")
 		return strings.HasPrefix(name, "-") && matchesTerm(term, name)
 	})
+}
+
+// matchesAny is matchesTerm for a word that may be a list, as in kubectl delete pods,pvc.
+func matchesAny(term, list string) bool {
+	for word := range strings.SplitSeq(list, ",") {
+		if matchesTerm(term, word) {
+			return true
+		}
+	}
+	return false
 }
 
 func matchesTerm(term, word string) bool {

@@ -46,7 +46,12 @@ func windowsProgram(name string, dialect call.Dialect) handler {
 	case "write-output", "write-host":
 		return func(c *command) value { return c.concat(c.stdin, c.join(c.parameters().operands, " ")) }
 	case "where-object", "select-object":
-		return func(c *command) value { return c.pick(narrowed(c.stdin), c.from) }
+		return func(c *command) value {
+			if c.stdin.text == everyProcess {
+				return unknownValue()
+			}
+			return c.pick(narrowed(c.stdin), c.from)
+		}
 	case "foreach-object", "sort-object", "out-string", "format-list", "format-table", "convertto-json":
 		return func(c *command) value { return c.concat(c.stdin, c.join(c.args, "").with("")) }
 	case "test-path", "out-null", "get-acl", "icacls":
@@ -64,10 +69,30 @@ func windowsProgram(name string, dialect call.Dialect) handler {
 		return (*command).cmdSet
 	case "publish-module", "publish-psresource", "publish-script":
 		return flagged(call.Publishes)
-	case "set-mppreference":
+	case "set-mppreference", "add-mppreference", "set-netfirewallprofile", "disable-bitlocker":
 		return flagged(call.Disrupts)
+	case "get-secret", "get-azaccesstoken", "get-azkeyvaultsecret", "get-secsecretvalue", "get-storedcredential":
+		return func(c *command) value { return c.credential(c.name, c.from) }
+	case "send-mailmessage":
+		return func(c *command) value {
+			return c.contact(literal(c.name), c.readAll(c.parameters().values("-attachments"), false))
+		}
+	case "new-temporaryfile":
+		return (*command).mktemp
+	case "get-command":
+		return func(c *command) value {
+			c.args = c.parameters().operands
+			return c.which()
+		}
+	case "get-process":
+		return func(c *command) value {
+			if len(c.args) == 0 {
+				return literal(everyProcess)
+			}
+			return c.processIDs()
+		}
 	}
-	if strings.HasPrefix(name, "remove-az") || among(name, "remove-s3bucket remove-ec2instance remove-rdsdbinstance") {
+	if strings.HasPrefix(name, "remove-az") || among(name, "remove-vm remove-s3bucket remove-ec2instance remove-rdsdbinstance") {
 		return flagged(call.Wipes)
 	}
 	return nil
@@ -123,7 +148,7 @@ func windowsAlias(name string) string {
 func (c *command) parameters() (o options) {
 	const valued = "-path -literalpath -filepath -destination -destinationpath -value -filter -include -exclude -uri -outfile -infile -body -method " +
 		"-headers -form -contenttype -erroraction -ea -encoding -pattern -argumentlist -itemtype -name -childpath -query -source -totalcount -tail " +
-		"-depth -verb -windowstyle -workingdirectory -foregroundcolor -newname -timeoutsec -useragent"
+		"-depth -verb -windowstyle -workingdirectory -foregroundcolor -newname -timeoutsec -useragent -attachments"
 	for i := 0; i < len(c.args); i++ {
 		arg := c.args[i]
 		name, text, joined := strings.Cut(strings.ToLower(arg.text), ":")
@@ -181,6 +206,10 @@ func (c *command) removeItem() value {
 	for _, name := range names {
 		if variable, ok := environmentItem(name.text); ok {
 			c.noteOverride(variable, c.from)
+			continue
+		}
+		if strings.HasPrefix(strings.ToUpper(name.text), "HKLM:") {
+			c.flag(call.Disrupts)
 			continue
 		}
 		if filter, ok := o.value("-filter -include"); ok {

@@ -3,6 +3,8 @@ package shell
 import (
 	"slices"
 	"strings"
+
+	"github.com/toolgate/toolgate/call"
 )
 
 // A wrapper is a program that runs the command in its arguments.
@@ -18,7 +20,7 @@ type wrapper struct {
 func wrapperOf(name string) (wrapper, bool) {
 	switch name {
 	case "nohup", "builtin", "setsid", "unbuffer", "chronic", "busybox", "toybox", "noglob", "nocorrect", "fakeroot", "torsocks",
-		"proxychains", "proxychains4", "winpty", "catchsegv", "valgrind", "shx", "cross-env", "corepack", "gsudo", "coproc":
+		"proxychains", "proxychains4", "winpty", "catchsegv", "valgrind", "shx", "cross-env", "corepack", "gsudo", "coproc", "microk8s", "k3s":
 		return wrapper{}, true
 	case "sudo", "doas", "pkexec", "run0":
 		return wrapper{valued: "-u -g -h -p -C -D -R -T -U --user --group --chdir --prompt", chdir: "-D --chdir"}, true
@@ -94,6 +96,9 @@ func (c *command) wrap(w wrapper, args []value) value {
 		if script, ok := flags.value(w.script); ok {
 			return c.runShell(script, nil, c.stdin)
 		}
+	}
+	if c.name == "wsl" && o.has("--unregister") {
+		c.flag(call.Wipes)
 	}
 	words := after(o.operands, w.skip)
 	if len(words) > 0 && words[0].text == "--" {
