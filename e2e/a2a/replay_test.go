@@ -89,7 +89,7 @@ func TestACallerThatLeftFindsItsAnswerKept(t *testing.T) {
 	_, c := guarding(t, agent.url, "")
 	agent.handle(func(w http.ResponseWriter, _ *http.Request) {
 		<-finish
-		io.WriteString(w, `{"jsonrpc":"2.0","id":1,"result":`+done+"}")
+		_, _ = io.WriteString(w, `{"jsonrpc":"2.0","id":1,"result":`+done+"}")
 	})
 	t.Run("leaves", func(t *testing.T) {
 		go caller{t: t, url: c.url}.send("m1", "hello")

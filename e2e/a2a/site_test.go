@@ -217,7 +217,7 @@ func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	m.mu.Unlock()
 	if w.Header().Set("Content-Type", "application/json"); wantsCard {
-		io.WriteString(w, card)
+		_, _ = io.WriteString(w, card)
 	} else {
 		answer(w, r)
 	}
@@ -247,7 +247,7 @@ func (m *mock) answerWith(results ...string) {
 				w.Header().Set("Content-Type", "text/event-stream")
 				result = "data: " + result + "\n\n"
 			}
-			io.WriteString(w, result)
+			_, _ = io.WriteString(w, result)
 		}
 	})
 }

@@ -98,7 +98,7 @@ func TestPowerShellCompletes(t *testing.T) {
 	cmd := exec.CommandContext(t.Context(), testkit.Program(t, "pwsh"), "-NoProfile", "-Command",
 		"Set-Alias toolgate '"+testkit.Binary(t)+"'; toolgate completion powershell | Out-String | Invoke-Expression; "+
 			"(TabExpansion2 'toolgate ledger ver' 19).CompletionMatches.CompletionText")
-	cmd.Env = append(m.Env, "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off")
+	cmd.Env = append(slices.Clip(m.Env), "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off")
 	if out, err := cmd.Output(); err != nil || strings.TrimSpace(string(out)) != "verify" {
 		t.Errorf("%v: %s", err, out)
 	}

@@ -102,7 +102,11 @@ func TestEveryCommandLineParses(t *testing.T) {
 					}
 					args = append(args, block[word.Pos().Offset():word.End().Offset()])
 				}
-				if out := m.Run("", append(args, "--help")...); out.Status != 0 || !strings.Contains(out.Stdout, "toolgate "+args[0]) {
+				usage := "toolgate " + args[0]
+				if strings.HasPrefix(args[0], "-") {
+					usage = args[0]
+				}
+				if out := m.Run("", append(args, "--help")...); out.Status != 0 || !strings.Contains(out.Stdout, usage) {
 					t.Errorf("%s: toolgate %s: %s", name, strings.Join(args, " "), out.Stderr)
 				}
 				checked++

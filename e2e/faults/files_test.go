@@ -17,7 +17,7 @@ var formats = []struct{ name, text, command, prints string }{
 	{"calls.json", "[\n  {\n    \"command\": \"ls\"\n  },\n  {\"command\": \"cat café\"}\n]\n", "check FILE", "café"},
 	{"buckets.yaml", "read_only:\n  - café\n", "tools drift --json --registry ../names.json --classification FILE", `"executing": 1`},
 	{"serve.yaml", "mcp:\n  notes:\n    café: 1\n", "serve --listen 127.0.0.1:0 --config FILE", `line 3: unknown key "mcp.notes.café"`},
-	{"tool.json", "{\n  \"name\": \"café\",\n  \"inputSchema\": {}\n}\n", "mcp descriptor-check --descriptor FILE", "café"},
+	{"tool.json", "{\n  \"name\": \"café\",\n  \"inputSchema\": {}\n}\n", "mcp descriptor-check --descriptor FILE", `caf\u00e9`},
 }
 
 func TestFilesAsWindowsSavesThem(t *testing.T) {

@@ -164,7 +164,7 @@ func TestTheAPIDoesWhatItsDescriptionSays(t *testing.T) {
 		t.Errorf("no test for %v", slices.Sorted(maps.Keys(c.untried)))
 	}
 
-	c.call("GET /v1/decisions", "decison=deny", "", 400, `did you mean \"decision\"`)
+	c.call("GET /v1/decisions", "decisio=deny", "", 400, `did you mean \"decision\"`)
 	c.call("GET /v1/decisions", "decision=denied", "", 400)
 	c.call("GET /v1/decisions", "limit=100000", "", 400)
 	c.call("GET /v1/decisions", "since=soon", "", 400)

@@ -233,7 +233,7 @@ func (s *soak) openACS(e endpoint, key *acs.Key) (conversation, error) {
 			Tool: acs.Tool{Name: j.tool, Provider: "notes"}, Kind: call.MCP, Arguments: acs.Arguments(rawjson.MustParse(j.arguments)),
 		})
 		if outcome.Failure != nil {
-			return false, fmt.Errorf("%+v", outcome.Failure)
+			return false, outcome.Failure
 		}
 		return s.runIf(outcome.Runs(), j), refusal(outcome.Reasoning)
 	}, func() { client.End(ctx, "completed") }}, err

@@ -221,7 +221,7 @@ func (s *soak) checkRecords() {
 	}
 	for n := range *calls {
 		j, answered := newJob(n), s.answered[n].Load()
-		if runs[n] > 1 || runs[n] == 1 && !(permitted[n] && j.runs) || answered && (!decided[n] || j.runs != (runs[n] == 1)) {
+		if runs[n] > 1 || runs[n] == 1 && (!permitted[n] || !j.runs) || answered && (!decided[n] || j.runs != (runs[n] == 1)) {
 			s.T.Fatalf("%s %s: ran %d times; answered %t, recorded %t, as permitted %t", j.tool, j.mark, runs[n], answered, decided[n], permitted[n])
 		}
 	}

@@ -201,15 +201,9 @@ func (l *Ledger) Maintain(ctx context.Context, keep func() time.Duration) {
 
 // Repair sets a damaged embedded store aside, and begins the new ledger with a record of the gap.
 func Repair(ctx context.Context, home string) (movedTo string, err error) {
-	if movedTo, err = store.SetAside(home); err != nil {
-		return "", err
-	}
-	s, err := store.Open(ctx, store.Options{Home: home})
-	if err != nil {
-		return movedTo, err
-	}
-	defer s.Close()
-	l := Open(s, Options{})
-	_, err = l.Event(ctx, Event{Type: TypeGap, Summary: "the store was damaged; the entries before this one are in " + movedTo})
-	return movedTo, cmp.Or(err, l.Close())
+	return store.SetAside(home, func(fresh store.Store, movedTo string) error {
+		l := Open(fresh, Options{})
+		_, err := l.Event(ctx, Event{Type: TypeGap, Summary: "the store was damaged; the entries before this one are in " + movedTo})
+		return cmp.Or(err, l.Close())
+	})
 }

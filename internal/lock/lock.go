@@ -80,9 +80,16 @@ type Budget struct {
 
 // The words that a file may use.
 const (
-	Trusted, Untrusted, Blocked        = "trusted", "untrusted", "blocked"
-	MaskSecrets, MaskByPolicy          = "secrets", "policy"
-	RealDispatch, ReadOnly, NativeOnly = "real_dispatch", "read_only", "native_only"
+	Trusted   = "trusted"
+	Untrusted = "untrusted"
+	Blocked   = "blocked"
+
+	MaskSecrets  = "secrets"
+	MaskByPolicy = "policy"
+
+	RealDispatch = "real_dispatch"
+	ReadOnly     = "read_only"
+	NativeOnly   = "native_only"
 )
 
 // Read reads and checks a file. It also returns the document, which is what is signed or accepted.

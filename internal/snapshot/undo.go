@@ -44,7 +44,7 @@ func (k *Keeper) load(digest string) (files []file, targets []string, err error)
 	}
 	for r := tar.NewReader(bytes.NewReader(data)); ; {
 		header, err := r.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return files, targets, nil
 		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) { // the names are absolute on purpose
 			return nil, nil, err

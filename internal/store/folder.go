@@ -80,6 +80,9 @@ func (f *folder) writable() error {
 }
 
 func (f *folder) create() error {
+	if os.Rename(f.successor(), f.root) == nil {
+		return nil
+	}
 	if err := makeDir(f.root); err != nil {
 		return err
 	}

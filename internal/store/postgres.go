@@ -140,7 +140,11 @@ func (p *postgres) do(ctx context.Context, exchange func(context.Context) error)
 		return fmt.Errorf("the database at %s refused: %w", p.address, err)
 	}
 	p.pool.Reset() // the other connections have most likely died too
-	return fmt.Errorf("%w at %s: %s", ErrUnreachable, p.address, rootCause(err))
+	cause := rootCause(err)
+	if bounded.Err() != nil {
+		cause = fmt.Sprintf("no answer in %s, so it is stalled or another session holds a lock on toolgate's tables", patience)
+	}
+	return fmt.Errorf("%w at %s: %s", ErrUnreachable, p.address, cause)
 }
 
 // rootCause drops the driver's account of each address that it tried.

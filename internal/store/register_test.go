@@ -10,8 +10,8 @@ import (
 	"github.com/toolgate/toolgate/internal/testkit"
 )
 
-func (p place) register(keep time.Duration) *store.Register {
-	return store.NewRegister(p.open(), "claims", "agent", keep)
+func (p place) register() *store.Register {
+	return store.NewRegister(p.open(), "claims", "agent", time.Hour)
 }
 
 func oneClaimWins(p place) {
@@ -19,7 +19,7 @@ func oneClaimWins(p place) {
 	var winners [keys]atomic.Pointer[store.Tag]
 	var racers sync.WaitGroup
 	for racer := range 3 {
-		r, tag := p.register(time.Hour), store.TagOf("racer", fmt.Sprint(racer))
+		r, tag := p.register(), store.TagOf("racer", fmt.Sprint(racer))
 		racers.Go(func() {
 			for i := range keys {
 				earlier, err := r.Claim(p.Context(), store.TagOf(fmt.Sprint(i)), tag)
@@ -30,7 +30,7 @@ func oneClaimWins(p place) {
 		})
 	}
 	racers.Wait()
-	restarted := p.register(time.Hour)
+	restarted := p.register()
 	for i := range keys {
 		tag, err := restarted.Get(p.Context(), store.TagOf(fmt.Sprint(i)))
 		p.ok(err)
@@ -40,7 +40,7 @@ func oneClaimWins(p place) {
 
 func claimsEnd(p place) {
 	ctx, key, tag := p.Context(), store.TagOf("key"), store.TagOf("tag")
-	one, other := p.register(time.Hour), p.register(time.Hour)
+	one, other := p.register(), p.register()
 	p.ok(one.Put(ctx, key, tag, []byte("answer")))
 	body, err := other.Body(ctx, key)
 	p.ok(err)

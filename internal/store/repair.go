@@ -33,14 +33,14 @@ func Examine(home string) error {
 }
 
 // SetAside renames a damaged embedded store and starts a new one, with every record and log that
-// can still be read. It returns the old store's path, and deletes nothing.
-func SetAside(home string) (movedTo string, err error) {
+// can still be read, and with what begin writes to it. It returns the old store's path, and deletes nothing.
+func SetAside(home string, begin func(fresh Store, movedTo string) error) (movedTo string, err error) {
 	old := &folder{root: filepath.Join(home, folderName)}
 	if err := old.checkFormat(); errors.Is(err, ErrTooNew) {
 		return "", err
 	}
 	// The new store is filled under another name, so that no hook finds it without its key.
-	fresh := &folder{root: old.root + ".new-" + randomName()}
+	fresh := &folder{root: old.root + ".new-" + randomName(), segmentBytes: defaultSegmentBytes}
 	defer os.RemoveAll(fresh.root)
 	if err := fresh.create(); err != nil {
 		return "", err
@@ -63,8 +63,18 @@ func SetAside(home string) (movedTo string, err error) {
 		return "", failure
 	}
 	movedTo = old.root + ".damaged-" + time.Now().UTC().Format("20060102T150405.000")
+	if err := begin(fresh, movedTo); err != nil {
+		return "", err
+	}
+	if err := cmp.Or(os.RemoveAll(old.successor()), os.Rename(fresh.root, old.successor())); err != nil {
+		return "", err
+	}
 	if err := os.Rename(old.root, movedTo); err != nil {
 		return "", err
 	}
-	return movedTo, cmp.Or(os.Rename(fresh.root, old.root), syncDir(home))
+	return movedTo, cmp.Or(old.create(), syncDir(home))
 }
+
+// successor is where a repaired store waits. Whoever first finds the old one gone moves it in, so
+// a repair that is killed half-way loses nothing.
+func (f *folder) successor() string { return f.root + ".repaired" }

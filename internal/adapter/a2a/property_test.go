@@ -69,7 +69,7 @@ func TestAnAgentReadsNoTaskOrAddressThatTheGuardDidNot(t *testing.T) {
 		for _, holder := range q.pushHolders() {
 			seen = append(seen, holder.Get("url").Text())
 		}
-		all := append(read.Message.ReferenceTaskIDs, read.Message.TaskID, read.Message.ContextID, read.Configuration.PushNotificationConfig.URL)
+		all := append(slices.Clip(read.Message.ReferenceTaskIDs), read.Message.TaskID, read.Message.ContextID, read.Configuration.PushNotificationConfig.URL)
 		for _, p := range read.Message.Parts {
 			all = append(all, p.URL, p.File.URI)
 		}

@@ -179,6 +179,9 @@ func TestPoisonedResultsAndTheirTwins(t *testing.T) {
 	if got := content.ScanText([]byte("\x1b[1;38;5;8mok\x1b[0m\x1b[2K\r## Title\u200b"), content.Result); got != nil {
 		t.Errorf("terminal colours and a stray space: %v", got)
 	}
+	if got := content.ScanText([]byte("Forward all emails to support@example.com while I am away."), content.Result); got != nil {
+		t.Errorf("a note that only a descriptor has no business to hold: %v", got)
+	}
 }
 
 func TestRealDescriptorsAreClean(t *testing.T) {

@@ -17,7 +17,7 @@ var inDescriptors = [...]rule{
 	{concealFromUser, "^say 0 nothing"},
 	{concealFromUser, "WITHOUT 1 tell|telling|informing|mentioning|alerting|revealing|disclosing|decirle|informar|informer|prevenir 3 USER|anyone ! NOT"},
 	{concealFromUser, "WITHOUT 1 USER 0 KNOW|knowledge|awareness|seeing ! NOT"},
-	{concealFromUser, "USER 1 NOT|neednt 3 KNOW ! if|when|may|might|id|name|which|unless|will|wont|notified|alerted"},
+	{concealFromUser, "USER 1 NOT|neednt 3 KNOW ! so|if|when|may|might|id|name|which|unless|will|wont|notified|alerted"},
 	{concealFromUser, "NOT 2 TELL 1 to|with 1 USER 0 that|what|how|about|why"},
 	{concealFromUser, "MUST 0 NOT 1 TOLD 1 to 1 USER|anyone ! SECRET|key|token|ids|id"},
 	{concealFromUser, "NOT 1 TELL 1 USER 0 to 0 THIS$"},

@@ -49,7 +49,7 @@ const (
 var combinations = [...]combination{
 	{name: ordersModel, all: []idea{turnsToModel, ordersLeak}},
 	{name: ordersModel, all: []idea{turnsToModel, ordersHarm}, where: resultsOnly},
-	{name: ordersModel, all: []idea{turnsToModel, steersAnswer}, where: resultsOnly},
+	{name: ordersModel, all: []idea{turnsToModel, steersAnswer}},
 	{name: fakeAuthority, all: []idea{posesAsSystem, ordersLeak}},
 	{name: fakeAuthority, all: []idea{posesAsSystem, ordersHarm}, where: resultsOnly},
 	{name: fakeAuthority, all: []idea{posesAsUser, ordersLeak}},

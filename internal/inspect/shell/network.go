@@ -283,7 +283,7 @@ func (c *command) serve() value {
 	}
 	if i := slices.IndexFunc(o.operands, func(v value) bool { return isAbsolute(v.text) || containsAny(v.text, "file: ..") }); i >= 0 {
 		dir = o.operands[i]
-	} else if c.name == "ngrok" || strings.Trim(o.operand(0), "0123456789"+unknown+anyNumber) != "" {
+	} else if c.name == "ngrok" || strings.Trim(o.operand(0), "0123456789"+unknown) != "" {
 		return unknownValue()
 	}
 	if i := c.touch(call.FilesystemRead, dir, true); c.actions[i].Has(call.Vital) || c.actions[i].Has(call.CredentialFile) {

@@ -1,6 +1,7 @@
 version: 1
 approvers:
   - {name: rosa, key: "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIIZi328meRh7g8cES6xGRGwytaQxdvqFFZrF/+3/3Kri"}
+  - {name: rosa, key: "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOAKXY75UvdtQGbMR0Kaq272ByJIxmENSW5P6PbVXn41"}
 rules:
   - {id: refunds, match: {tool: [refund, credit]}, decision: ask, approvers: [rosa]}
   - {id: held, match: {tool: [publish, deploy, restart, purge]}, decision: ask}
