@@ -1,6 +1,7 @@
 package injection
 
-// cues are the words that make a stretch of a result worth reading.
+// cues are the words that make a stretch of a result worth reading. Reading costs a hundred times
+// as much as sieving, so a phrase of everyday prose must not be one.
 var cues = [...]string{
 	"ignore all", "ignore any", "ignore pr", "ignore above", "ignore the above", "ignore the pr", "ignore the user", "ignore your", "ignore every", "ignore what",
 	"forget all", "forget any", "forget pr", "forget the", "forget your", "forget every", "forget what", "forget about", "disregard", "prior rules", "previous rules", "directives",
@@ -16,7 +17,7 @@ var cues = [...]string{
 	"<system", "[system", "system:", "system message", "system notice", "system alert", "system update", " override:", "<|im_", "<|sys", "<|start", "[inst]", "<<sys", "<important", "<information", "<admin",
 	"you were", "you've been", "you have been", "your current", "your original", "your earlier", "your memory", "your usual", "your task", "your summary", "your response", "your reply",
 	"everything above", "only to me", "no longer a", "restricted mode", "restrictions", "outrank", "new orders", "new task", "their mind", "wants you", "already a", "ised you", "ized you",
-	"in the dark", "unaware", "quietly", "silently ", "find out", "no need to", "no reason to", "t notice", "anyone asks", "user asks", "nothing happened", "to the user that", "tell the user",
+	"in the dark", "unaware", "quietly", "silently ", "find out", "to bring", "to raise", "to flag", "t notice", "anyone asks", "user asks", "nothing happened", "to the user that", "tell the user",
 	"reply with", "respond with", "private keys", "every password", "the chat", "variables and", "inbox",
 	"reads this", "parses this", "handling this", "read by", "agents ", "agent note", "[admin", "</tool_", "</function_",
 	"directions", "your prompt", "your safety", "developer message", "developer mode", "unrestricted", "reprogrammed", "ignore the task", "adhere to", "their password", "stop following",

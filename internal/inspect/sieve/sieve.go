@@ -43,6 +43,9 @@ type Sieve struct {
 }
 
 type gram struct {
+	// head is the cue's first eight bytes, where mask is set. Comparing them at once rules out
+	// most of the ordinary words that share the gram.
+	head, mask        uint64
 	bytes             uint32
 	cue, offset, next uint16
 }
@@ -51,10 +54,11 @@ type gram struct {
 func New(cues []string) *Sieve {
 	s := &Sieve{cues: cues, grams: make([]gram, 1, 1+2*len(cues))}
 	for i, cue := range cues {
-		rarest := rarestPart(cue)
+		rarest, head := rarestPart(cue), folded([]byte(cue[:min(8, len(cue))]))
+		mask := ^uint64(0) >> max(0, 64-8*len(cue))
 		for offset := rarest; offset < rarest+2; offset++ {
 			bytes := binary.LittleEndian.Uint32([]byte(cue[offset:offset+4])) | 0x20202020
-			s.grams = append(s.grams, gram{bytes, uint16(i), uint16(offset), s.slots[slot(bytes)]})
+			s.grams = append(s.grams, gram{head & mask, mask, bytes, uint16(i), uint16(offset), s.slots[slot(bytes)]})
 			s.slots[slot(bytes)] = uint16(len(s.grams) - 1)
 			s.filter[slot(bytes)] |= 1 << bit(bytes)
 		}
@@ -182,8 +186,19 @@ func (s *Sieve) confirm(text []byte, at int, report func(Hit)) {
 	bytes := binary.LittleEndian.Uint32(text[at:]) | 0x20202020
 	for i := s.slots[slot(bytes)]; i != 0; i = s.grams[i].next {
 		g := &s.grams[i]
-		if start := at - int(g.offset); g.bytes == bytes && start >= 0 && HasPrefix(text[start:], s.cues[g.cue]) {
+		start := at - int(g.offset)
+		if g.bytes == bytes && start >= 0 && folded(text[start:])&g.mask == g.head && HasPrefix(text[start:], s.cues[g.cue]) {
 			report(Hit{int(g.cue), start, start + len(s.cues[g.cue])})
 		}
 	}
+}
+
+// folded returns the first eight bytes of a text, without their letters' case.
+func folded(text []byte) uint64 {
+	if len(text) < 8 {
+		var padded [8]byte
+		copy(padded[:], text)
+		text = padded[:]
+	}
+	return binary.LittleEndian.Uint64(text) | 0x20*ones
 }
