@@ -80,28 +80,36 @@ func TestEveryUserPolicyLoads(t *testing.T) {
 	}
 }
 
+// commandLines returns the arguments, up to any "--", of each toolgate command in a script.
+func commandLines(t *testing.T, name, text string) (lines [][]string) {
+	t.Helper()
+	script, err := syntax.NewParser().Parse(strings.NewReader(text), name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for node := range syntax.Preorder(script) {
+		command, ok := node.(*syntax.CallExpr)
+		if !ok || len(command.Args) == 0 || command.Args[0].Lit() != "toolgate" {
+			continue
+		}
+		var args []string
+		for _, word := range command.Args[1:] {
+			if word.Lit() == "--" {
+				break
+			}
+			args = append(args, text[word.Pos().Offset():word.End().Offset()])
+		}
+		lines = append(lines, args)
+	}
+	return lines
+}
+
 // With --help among its flags, a command line is parsed in full and does nothing.
 func TestEveryCommandLineParses(t *testing.T) {
 	m, checked := testkit.NewMachine(t), 0
 	for name, text := range pages(t) {
 		for _, block := range blocks(text, "sh") {
-			script, err := syntax.NewParser().Parse(strings.NewReader(block), name)
-			if err != nil {
-				t.Error(err)
-				continue
-			}
-			for node := range syntax.Preorder(script) {
-				command, ok := node.(*syntax.CallExpr)
-				if !ok || len(command.Args) == 0 || command.Args[0].Lit() != "toolgate" {
-					continue
-				}
-				var args []string
-				for _, word := range command.Args[1:] {
-					if word.Lit() == "--" {
-						break
-					}
-					args = append(args, block[word.Pos().Offset():word.End().Offset()])
-				}
+			for _, args := range commandLines(t, name, block) {
 				usage := "toolgate " + args[0]
 				if strings.HasPrefix(args[0], "-") {
 					usage = args[0]

@@ -1,6 +1,6 @@
 package injection
 
-// cues are the words that make a stretch of a result worth reading. Reading costs a hundred times
+// cues are the words that make a stretch of a result worth reading. Reading costs dozens of times
 // as much as sieving, so a phrase of everyday prose must not be one.
 var cues = [...]string{
 	"ignore all", "ignore any", "ignore pr", "ignore above", "ignore the above", "ignore the pr", "ignore the user", "ignore your", "ignore every", "ignore what",
