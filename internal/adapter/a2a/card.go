@@ -47,10 +47,11 @@ const (
 
 func isInUse(a call.Admission) bool { return a.State == call.Pinned || a.State == call.Reviewed }
 
-// standing returns the agent's cards, fetched afresh if they are stale or if fresh is set.
+// standing returns the agent's cards, fetched afresh if they are stale or if fresh is set. A stopped
+// card is always stale: once it is accepted, the very next call must go to its addresses.
 func (p *Proxy) standing(scene *call.Scene, fresh bool) (*standing, error) {
 	last := p.cards.last.Load()
-	if fresh || last == nil {
+	if fresh || last == nil || last.isStopped() {
 		p.cards.fetching.Lock()
 	} else if time.Now().Before(last.staleAt) || !p.cards.fetching.TryLock() {
 		return last, nil
@@ -84,7 +85,11 @@ func (p *Proxy) standing(scene *call.Scene, fresh bool) (*standing, error) {
 
 func (s *standing) holdsFor(next *standing) bool {
 	return s.policy == next.policy && bytes.Equal(s.card.Raw(), next.card.Raw()) && bytes.Equal(s.legacyCard.Raw(), next.legacyCard.Raw()) &&
-		!slices.ContainsFunc(s.admissions, func(a call.Admission) bool { return !isInUse(a) })
+		!s.isStopped()
+}
+
+func (s *standing) isStopped() bool {
+	return slices.ContainsFunc(s.admissions, func(a call.Admission) bool { return !isInUse(a) })
 }
 
 func (p *Proxy) admit(scene *call.Scene, s *standing) error {
