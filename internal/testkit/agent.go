@@ -189,7 +189,7 @@ func (a *Agent) hooks(event string) (commands []*exec.Cmd) {
 		for _, entry := range harness.HookEntries(settings) {
 			if strings.EqualFold(entry.Event, event) {
 				cmd := exec.CommandContext(a.T.Context(), "/bin/sh", "-c", entry.Script())
-				cmd.Dir, cmd.Env = a.Home, []string{"HOME=" + a.Home}
+				cmd.Dir, cmd.Env = a.Home, []string{"HOME=" + a.Home, raceOptions}
 				commands = append(commands, cmd)
 			}
 		}

@@ -84,6 +84,9 @@ var (
 	built    sync.Map
 )
 
+// raceOptions spare each process the second that the race detector would wait at its exit.
+const raceOptions = "GORACE=atexit_sleep_ms=0 halt_on_error=1"
+
 // Binary builds toolgate, with the race detector if the test has it.
 func Binary(t testing.TB) string { return Build(t, Root(), "./cmd/toolgate") }
 
@@ -140,7 +143,7 @@ func NewMachine(t testing.TB) *Machine {
 	m := &Machine{T: t, Home: filepath.Join(base, "home")}
 	m.State, m.Project = filepath.Join(m.Home, "state"), filepath.Join(m.Home, "project")
 	m.Env = []string{
-		"HOME=" + m.Home, "TOOLGATE_HOME=" + m.State, "GORACE=atexit_sleep_ms=0 halt_on_error=1",
+		"HOME=" + m.Home, "TOOLGATE_HOME=" + m.State, raceOptions,
 		"PATH=" + filepath.Join(Peers(), "bin") + string(os.PathListSeparator) + os.Getenv("PATH"),
 	}
 	m.Write("project/.git/HEAD", "ref: refs/heads/main\n")
