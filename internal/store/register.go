@@ -5,8 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"maps"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -27,16 +25,15 @@ func TagOf(parts ...string) Tag {
 
 // A Register hands out keys, each to whoever claims it first, among all the processes that share
 // a store. It is for keys that come too fast for a synced record each: it lies in a [Journal], as
-// a row of short logs that expire one by one, and holds in memory all but the bodies.
+// a row of short logs that expire one by one, and holds only an index of them in memory.
 // The zero Tag stands for a key that nobody has.
 type Register struct {
 	journal     Journal
 	space, name string
 	keep        time.Duration
 
-	mu      sync.Mutex
-	claims  map[Tag]claim
-	sweepAt int
+	mu     sync.Mutex
+	claims claimIndex
 	// next is the place of the next entry. The log called name has a value for each later segment.
 	next    place
 	indexed uint64
@@ -68,47 +65,60 @@ func NewRegister(journal Journal, space, name string, keep time.Duration) *Regis
 
 // Get returns what a key is claimed for, as the store has it now.
 func (r *Register) Get(ctx context.Context, key Tag) (Tag, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	err := r.catchUp(ctx)
-	return r.live(key).tag, err
+	found, err := r.current(ctx, key)
+	return found.tag, err
 }
 
 // Body returns what was put with a key, or nil.
 func (r *Register) Body(ctx context.Context, key Tag) ([]byte, error) {
-	r.mu.Lock()
-	err := r.catchUp(ctx)
-	found := r.live(key)
-	r.mu.Unlock()
+	found, err := r.current(ctx, key)
 	if err != nil || found.tag == (Tag{}) {
 		return nil, err
 	}
-	entries, err := r.journal.ReadLog(ctx, r.space, r.logOf(found.at.segment()), found.at.seq())
+	entry, err := r.entryAt(ctx, found.at, key)
+	if entry == nil {
+		return nil, err
+	}
+	return entry[entryHead:], nil
+}
+
+func (r *Register) current(ctx context.Context, key Tag) (claim, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.catchUp(ctx); err != nil {
+		return claim{}, err
+	}
+	return r.live(ctx, key)
+}
+
+// entryAt returns nil if the entry has expired, or is another key's.
+func (r *Register) entryAt(ctx context.Context, at place, key Tag) ([]byte, error) {
+	entries, err := r.journal.ReadLog(ctx, r.space, r.logOf(at.segment()), at.seq())
 	if len(entries) == 0 || len(entries[0]) < entryHead || Tag(entries[0]) != key {
 		return nil, err
 	}
-	return entries[0][entryHead:], nil
+	return entries[0], nil
 }
 
 // Claim takes a key unless somebody has it, and returns the earlier tag. Claiming a key again for
 // the same tag makes it last longer.
 func (r *Register) Claim(ctx context.Context, key, tag Tag) (earlier Tag, err error) {
-	err = r.write(ctx, key, tag, nil, func() bool {
-		found := r.live(key)
+	err = r.write(ctx, key, tag, nil, func() (bool, error) {
+		found, err := r.live(ctx, key)
 		earlier = found.tag
-		return earlier == Tag{} || earlier == tag && time.Until(time.Unix(found.expires, 0)) < r.keep/2
+		return earlier == Tag{} || earlier == tag && time.Until(time.Unix(found.expires, 0)) < r.keep/2, err
 	})
 	return earlier, err
 }
 
 // Put sets a key's tag and body, whoever has it. The zero tag sets the key free.
 func (r *Register) Put(ctx context.Context, key, tag Tag, body []byte) error {
-	return r.write(ctx, key, tag, body, func() bool { return true })
+	return r.write(ctx, key, tag, body, func() (bool, error) { return true, nil })
 }
 
 // write appends an entry if it is wanted. An append succeeds only at the true end of the log, so
 // what wanted saw was then complete.
-func (r *Register) write(ctx context.Context, key, tag Tag, body []byte, wanted func() bool) error {
+func (r *Register) write(ctx context.Context, key, tag Tag, body []byte, wanted func() (bool, error)) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if time.Now().After(r.trusted) {
@@ -116,7 +126,10 @@ func (r *Register) write(ctx context.Context, key, tag Tag, body []byte, wanted 
 			return err
 		}
 	}
-	for wanted() {
+	for {
+		if want, err := wanted(); err != nil || !want {
+			return err
+		}
 		expires, tried := time.Now().Add(r.keep), r.next
 		entry := append(append(make([]byte, 0, entryHead+len(body)), key[:]...), tag[:]...)
 		entry = append(binary.BigEndian.AppendUint64(entry, uint64(expires.Unix())), body...)
@@ -137,7 +150,6 @@ func (r *Register) write(ctx context.Context, key, tag Tag, body []byte, wanted 
 			return ErrConflict
 		}
 	}
-	return nil
 }
 
 func (r *Register) index(ctx context.Context) error {
@@ -154,11 +166,27 @@ func (r *Register) logOf(segment uint64) string {
 	return r.name + "/" + strconv.FormatUint(segment, 10)
 }
 
-func (r *Register) live(key Tag) claim {
-	if found := r.claims[key]; found.expires > time.Now().Unix() {
-		return found
+func (r *Register) live(ctx context.Context, key Tag) (claim, error) {
+	found, err := r.lastClaim(ctx, key)
+	if err != nil || found.expires <= time.Now().Unix() {
+		return claim{}, err
 	}
-	return claim{}
+	return found, nil
+}
+
+func (r *Register) lastClaim(ctx context.Context, key Tag) (claim, error) {
+	if found, ok := r.claims.latest[key]; ok {
+		return found, nil
+	}
+	for _, at := range r.claims.candidates(key, r.next) {
+		if entry, err := r.entryAt(ctx, at, key); err != nil {
+			return claim{}, err
+		} else if entry != nil {
+			_, found, err := readEntry(entry, at)
+			return found, err
+		}
+	}
+	return claim{}, nil
 }
 
 func readEntry(entry []byte, at place) (key Tag, c claim, err error) {
@@ -174,12 +202,8 @@ func (r *Register) take(entry []byte) error {
 	if err != nil {
 		return err
 	}
-	r.claims[key], r.trusted = c, time.Unix(c.expires, 0).Add(-r.keep/10)
-	if r.next++; len(r.claims) > r.sweepAt {
-		now := time.Now().Unix()
-		maps.DeleteFunc(r.claims, func(_ Tag, c claim) bool { return c.expires <= now })
-		r.sweepAt = 2*len(r.claims) + segmentLength
-	}
+	r.claims.add(key, c)
+	r.next, r.trusted = r.next+1, time.Unix(c.expires, 0).Add(-r.keep/10)
 	return nil
 }
 
@@ -210,7 +234,8 @@ func (r *Register) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.claims, r.indexed = map[Tag]claim{}, uint64(len(index))
+	r.claims, r.indexed = newClaimIndex(), uint64(len(index))
+	var hints []hint
 	for segment := r.indexed; segment > 0; segment-- {
 		entries, err := r.journal.ReadLog(ctx, r.space, r.logOf(segment-1), 1)
 		if err != nil {
@@ -218,15 +243,15 @@ func (r *Register) load(ctx context.Context) error {
 		} else if len(entries) == 0 {
 			break
 		}
-		for i, entry := range slices.Backward(entries) {
+		for i, entry := range entries {
 			key, c, err := readEntry(entry, place((segment-1)*segmentLength+uint64(i)))
 			if err != nil {
 				return err
-			} else if _, newer := r.claims[key]; !newer {
-				r.claims[key] = c
 			}
+			hints, r.claims.expiries[segment-1] = append(hints, hintOf(key, c.at)), c.expires
 		}
 	}
+	r.claims.merge(hints)
 	r.next, r.trusted = place(r.indexed*segmentLength), time.Now().Add(r.keep-r.keep/10)
 	return r.readOn(ctx)
 }

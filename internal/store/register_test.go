@@ -57,3 +57,36 @@ func claimsEnd(p place) {
 		return err == nil && earlier == store.Tag{}
 	})
 }
+
+// Old claims are found by their key's first bytes, so here many keys begin alike.
+func oldClaimsHold(p place) {
+	const keys = 4500 // more than twice what a register holds whole
+	ctx, writer := p.Context(), p.register()
+	keyOf := func(i int) store.Tag {
+		key := store.TagOf("key", fmt.Sprint(i))
+		copy(key[:4], fmt.Sprintf("%04d", i%1500))
+		return key
+	}
+	want := map[int]store.Tag{}
+	for i := range keys {
+		want[i] = store.TagOf("tag", fmt.Sprint(i))
+		p.ok(writer.Put(ctx, keyOf(i), want[i], fmt.Append(nil, i)))
+		if old := i - 2100; old >= 0 && old%50 == 0 {
+			want[old] = store.Tag{}
+			p.ok(writer.Put(ctx, keyOf(old), store.Tag{}, nil))
+		}
+	}
+	for _, r := range []*store.Register{writer, p.register()} {
+		for i := 0; i < keys+1500; i += 35 {
+			tag, err := r.Get(ctx, keyOf(i))
+			p.ok(err)
+			p.equal(tag, want[i])
+		}
+		earlier, err := r.Claim(ctx, keyOf(1), store.TagOf("a thief"))
+		p.ok(err)
+		p.equal(earlier, want[1])
+		body, err := r.Body(ctx, keyOf(1))
+		p.ok(err)
+		p.equal(string(body), "1")
+	}
+}

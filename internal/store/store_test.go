@@ -75,6 +75,7 @@ func TestEveryStore(t *testing.T) {
 		"one append wins":                oneAppendWins,
 		"one claim wins":                 oneClaimWins,
 		"claims are freed and expire":    claimsEnd,
+		"old claims hold":                oldClaimsHold,
 		"streams are held and reused":    streamsAreReused,
 		"streams are erased and trimmed": streamsAreCut,
 		"read-only changes nothing":      readOnlyIsEmpty,
