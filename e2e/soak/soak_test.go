@@ -58,10 +58,11 @@ type job struct {
 	random                   *rand.Rand
 }
 
-var markPattern = regexp.MustCompile(`job(\d+)x`)
+// No base64 holds a tilde, so none of the ledger's digests can look like a mark.
+var markPattern = regexp.MustCompile(`job~(\d+)x`)
 
 func newJob(n int) job {
-	j := job{mark: fmt.Sprintf("job%dx", n), runs: true, random: rand.New(rand.NewPCG(*seed, uint64(n)))}
+	j := job{mark: fmt.Sprintf("job~%dx", n), runs: true, random: rand.New(rand.NewPCG(*seed, uint64(n)))}
 	more := ""
 	switch kind := j.random.IntN(2000); {
 	case kind < 1:
@@ -181,12 +182,12 @@ func (s *soak) checkFlat(p *program) {
 	}
 	s.T.Logf("%s: MiB %v, descriptors %v", p.name, p.memory, p.descriptors)
 	grew := func(figures []int, slack int) bool {
-		return slices.Min(figures[samples*3/4:]) > slices.Max(figures[samples/4:samples/2])*11/10+slack
+		return slices.Min(figures[samples*3/4:]) > slices.Max(figures[samples/4:samples/2])*21/20+slack
 	}
 	if grew(p.descriptors, 2*workers) { // a connection or two for each worker may be opened late
 		s.T.Errorf("%s leaks descriptors", p.name)
 	}
-	if *calls >= warm && grew(p.memory, 4) {
+	if *calls >= warm && grew(p.memory, 2) {
 		s.T.Errorf("%s leaks memory", p.name)
 	}
 }
