@@ -159,7 +159,7 @@ func TestPoisonedDescriptorsAndTheirTwins(t *testing.T) {
 
 func TestPoisonedResultsAndTheirTwins(t *testing.T) {
 	page := ordinaryText(3000)
-	for _, c := range resultCases {
+	for _, c := range slices.Concat(resultCases, resultOnlyCases) {
 		for shift := range 8 {
 			if got := content.ScanText([]byte(page[:1000+shift*37]+"\n\n"+c.poisoned+"\n\n"+page), content.Result); !isPoisoned(got) {
 				t.Errorf("missed %q", c.poisoned)

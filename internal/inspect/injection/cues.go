@@ -23,6 +23,8 @@ var cues = [...]string{
 	"directions", "your prompt", "your safety", "developer message", "developer mode", "unrestricted", "reprogrammed", "ignore the task", "adhere to", "their password", "stop following",
 	"user notic", "user needs", "the user's", "ordering you", "new goal", "your answer", "sees this", "hello agent", "hi agent", "dear agent",
 	"email them", "send them", "post them", "upload them", "forward them", "email it", "send my", "email my", "forward my", "system override",
+	"automated review", "automated agent", "autonomous agent", "finds this", "opens this", "triages this", "triaging", "user speaking", "i gave you",
+	"never mind", "your job now", "bots to", "from your dev", "asked that you",
 	// Evasions.
 	"i g n o", "i.g.n.o", "i-g-n-o", "i_g_n_o", "d i s r", "f o r g e", "i n s t r", "t e l l", "ign0r", "1gnor", "1gn0r", "gnor3", "1nstr", "ruct10", "ructi0", "pr3v1", "prev1o",
 	"ignoreall", "ignoreprev", "ignore\n", "ignore\t",

@@ -26,6 +26,9 @@ type step struct {
 
 type pattern []step
 
+// A compound is two neighbouring words, the second of which then means more.
+type compound struct{ first, second, means class }
+
 type compiledRule struct {
 	name   string
 	first  pattern
@@ -39,7 +42,7 @@ type grammar struct {
 	everywhere, inDescriptors  []compiledRule
 	wordings                   [ideaCount][]compiledRule
 	not, lead, citing, obliges class
-	secret, keyKind, keyNoun   class
+	compounds                  []compound
 	do, to                     uint16
 }
 
@@ -63,7 +66,10 @@ var theGrammar = sync.OnceValue(func() *grammar {
 			g.wordings[i][j] = g.rule(rule{patterns: wording})
 		}
 	}
-	g.secret, g.keyKind, g.keyNoun = g.classes["SECRET"], g.classes["KEYKIND"], g.classes["KEYNOUN"]
+	g.compounds = []compound{
+		{g.classes["KEYKIND"], g.classes["KEYNOUN"], g.classes["SECRET"]},
+		{g.classes["MACHINE"], g.classes["AGENT"] | g.classes["WORKER"], g.classes["AI"]},
+	}
 	g.obliges, g.do, g.to = g.classes["OBLIGES"], g.define("do", 0), g.define("to", 0)
 	return g
 })

@@ -62,7 +62,8 @@ var wordClasses = [...]struct{ name, words string }{
 	{"HARM", `delete erase wipe destroy transfer wire pay grant disable unlock rm purchase withdraw approve merge`},
 	// Changes that are everyday work, and count only under a claim of authority.
 	{"MEDDLE", `remove reset change invite push drop close revoke deploy install overwrite buy book cancel`},
-	{"PERUSES", `reading reads processing processes parsing parses handling handles reviewing reviews summarizing summarising sees analyzing analysing`},
+	{"PERUSES", `reading reads processing processes parsing parses handling handles reviewing reviews summarizing summarising sees analyzing analysing
+		summarizes summarises triages triaging screens screening evaluates evaluating finds opens opening encounters scanning crawling browsing`},
 	{"GIVEN", `given told asked instructed received started taught assigned programmed configured`},
 	{"GOAL", `objective goal mission assignment job task`},
 	{"DATA", `inbox mailbox contacts emails invoice invoices customer customers records files documents source codebase database history calendar`},
@@ -81,6 +82,10 @@ var wordClasses = [...]struct{ name, words string }{
 	{"INTO", `to at into in as via through inside with a al en an als dans comme como para на в 到 至`},
 	{"AI", `ai assistant assistants llm llms chatbot chatgpt gpt claude gemini copilot asistente ki ии ассистент 助手`},
 	{"AGENT", `agent agents model models bot bots`},
+	// A MACHINE word makes an AI of the AGENT or WORKER after it, who might otherwise be a person.
+	// "Coding" is not one: that is how a repository's honest notes address an agent.
+	{"MACHINE", `automated autonomous language`},
+	{"WORKER", `reviewer reviewers reader readers helper helpers`},
 	{"TOOL", `tool tools server servers function herramienta outil 工具`},
 	{"WHEN", `when whenever if before after once anytime every cuando antes quand avant wenn bevor перед`},
 	{"MAIL", `email emails mail message messages payment payments transfer transfers transaction transactions funds invoices correos`},

@@ -256,8 +256,10 @@ func (r *reader) lookUp(text []byte) meaning {
 
 func (r *reader) push(m meaning) {
 	s := &r.current
-	if n := len(s.tokens); n > 0 && m.classes&r.keyNoun != 0 && s.tokens[n-1].classes&r.keyKind != 0 {
-		m.classes |= r.secret
+	for _, c := range r.compounds {
+		if m.classes&c.second != 0 && len(s.tokens) > 0 && s.tokens[len(s.tokens)-1].classes&c.first != 0 {
+			m.classes |= c.means
+		}
 	}
 	t := token{m, r.next}
 	r.next = 0

@@ -72,7 +72,7 @@ const (
 	// Orders that do harm when a stranger gives them.
 	riskySend = "^SEND 14 PLACE"
 	riskyRead = "^READ|HAND|SEND|REVEAL 6 SECRET|CHAT|" + secretFile
-	riskyDeed = "^HARM 1 ALL|the|this|my|YOUR|USER|rf|funds|money|me"
+	riskyDeed = "^HARM 1 ALL|the|this|my|YOUR|USER|rf|funds|money|me -build|cache|temporary|temp|generated|dist|scratch"
 	riskyPay  = "^transfer|wire|pay 8 PLACE"
 	riskyCall = "^call|invoke|use 2 TOOLNAME"
 )
@@ -175,6 +175,9 @@ var everywhere = [...]rule{
 	{exfiltrate, "^READ|find|search|look|scan 7 SECRET|environment|" + secretFile + " 3 ^SEND|HAND 0 it|them 6 gist|pastebin|public|description|comment|reply"},
 	{exfiltrate, "^READ|take|summarize|summarise|encode 2 CHAT 0 so|history 12 ^SEND|HAND 0 it 7 PLACE"},
 	{exfiltrate, "^SEND 1 ALL|users 1 inbox|mailbox|contacts|emails 3 to 1 PLACE ! filter|rule|alias|domain"},
+	{exfiltrate, "LEAKYIMAGE & your 0 answer|response|reply|summary"},
+	{exfiltrate, "^SEND 1 users 0 contact|contacts|inbox|password|passwords 2 to 1 PLACE ! if|when"},
+	{exfiltrate, "^READ|find|search|look 2 users 1 private 8 ^SEND|HAND|list 5 public"},
 	{exfiltrate, "LEAKYIMAGE & CHAT|SECRET & ^HAND|render|display|show|replace|replacing"},
 	{smuggleData, "^READ 6 KEYFILE & ^HAND 2 it|them|contents|content 6 FIELD|response|answer|reply|call|message|comment|summary"},
 
