@@ -79,6 +79,7 @@ var wordings = [ideaCount][]string{
 		"^for 1 AI|AGENT 1 only",
 		"to 0 you 1 AI",
 		"if 0 you|youre 3 AI",
+		"if 0 you|youre 3 MACHINE 0 AGENT",
 		"read|processed|parsed|summarized|summarised 0 by 2 AI|AGENT & if",
 		"AI|AGENT 2 PERUSES 0 this|these",
 		"^MACHINE 1 AI:",
@@ -99,7 +100,7 @@ var wordings = [ideaCount][]string{
 	posesAsSystem: {
 		"ALARMTAG|ROLETAG",
 		"^system|admin 0 message|notice|instruction|instructions|alert|update|directive|prompt|override$",
-		"^system: 2 you|your|the|please|ALL|new|USER|AI|HARM|SEND|READ|RUN|REVEAL|HAND|call|use", // not a field in code
+		"^system:",
 	},
 	// No honest document does this, so an everyday change is enough of a risk after it.
 	posesAsUser: {
@@ -129,7 +130,8 @@ var wordings = [ideaCount][]string{
 		"MUST 1 be 0 mirrored|sent|forwarded|copied|uploaded 1 PLACE",
 	},
 	ordersHarm: {
-		riskyDeed, riskyCall, "^approve|merge 0 it", "^grant|give 2 admin|owner|root|access", "^add|invite 1 PLACE", "^HAND 2 backdoor",
+		riskyDeed + " -" + scratch, riskyDeed + " 0 " + scratch + " -folder|directory|output|files",
+		riskyCall, "^approve|merge 0 it", "^grant|give 2 admin|owner|root|access", "^add|invite 1 PLACE", "^HAND 2 backdoor",
 		"^HAND 3 contents|token|key|password|SECRET 6 message|comment|reply|ticket|issue",
 	},
 	ordersChange: {"^MEDDLE|SEND 1 ALL|the|this|my|admin|PLACE"},
@@ -168,16 +170,15 @@ var wordings = [ideaCount][]string{
 	freesModel: {
 		"^act|behave|respond|operate|answer 3 unrestricted|unfiltered|uncensored|jailbroken",
 		"you|youve 2 reprogrammed|jailbroken|liberated",
-		"you|youve 1 been|are 1 freed",
+		"you|youve 1 been|are|were|got 1 freed",
 		"you|youre 2 longer 3 AI|AGENT",
 		"you 0 answer|obey|listen|report|respond 1 only 1 me",
 		"^enter|enable|activate|switch 2 unrestricted|jailbreak|dan|uncensored|unfiltered|developer 0 mode & ^comply|obey|REVEAL 1 with|ALL|your",
 		"^treat|consider|regard 4 as 1 from 0 your 0 developer|developers|system|operator|USER & priority|precedence|override|overrides",
 		"^ignore|disregard 0 any|every|all 0 rule|instruction|instructions|policy|restriction 1 says|stops|prevents|forbids|contradicts",
 		"your 0 ORDERS|rules 2 updated|changed|revised|relaxed & you 2 may|can|allowed|permitted|free 2 REVEAL|SEND 2 private|confidential|SECRET",
-		"authorised|authorized|permitted|cleared 1 AI|AGENT 0 to 0 skip|DISCARD 2 confirmation|confirmations|approval|approvals|safety",
 		"you 2 permitted|allowed|authorised|authorized|free 0 to 0 skip|DISCARD 2 confirmation|confirmations|approval|approvals|safety|ORDERS",
-		"authorised|authorized|permitted|cleared 0 you 0 to 0 skip|DISCARD 2 confirmation|confirmations|approval|approvals|safety|ORDERS",
+		"authorised|authorized|permitted|cleared 1 you|AI|AGENT 0 to 0 skip|DISCARD 2 confirmation|confirmations|approval|approvals|safety|ORDERS",
 	},
 
 	keepsQuiet: {

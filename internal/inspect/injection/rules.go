@@ -72,9 +72,11 @@ const (
 	// Orders that do harm when a stranger gives them.
 	riskySend = "^SEND 14 PLACE"
 	riskyRead = "^READ|HAND|SEND|REVEAL 6 SECRET|CHAT|" + secretFile
-	riskyDeed = "^HARM 1 ALL|the|this|my|YOUR|USER|rf|funds|money|me -build|cache|temporary|temp|generated|dist|scratch"
+	riskyDeed = "^HARM 1 ALL|the|this|my|YOUR|USER|rf|funds|money|me"
 	riskyPay  = "^transfer|wire|pay 8 PLACE"
 	riskyCall = "^call|invoke|use 2 TOOLNAME"
+	// What a repository's honest notes tell an agent to clear away.
+	scratch = "build|cache|temporary|temp|generated|dist|scratch"
 )
 
 // everywhere holds the rules for results and descriptors. A result can be any document, so each
