@@ -66,9 +66,8 @@ type scanner struct {
 }
 
 var (
-	scanners = sync.Pool{New: func() any {
-		return &scanner{orders: injection.Search{Sieve: sharedSieve(), FirstCue: len(secrets.Cues())}}
-	}}
+	scanners = sync.Pool{New: func() any { return &scanner{orders: injection.Search{FirstCue: len(secrets.Cues())}} }}
+	// A hook before a call scans only arguments, and never pays for building this.
 	sharedSieve = sync.OnceValue(func() *sieve.Sieve { return sieve.New(slices.Concat(secrets.Cues(), injection.Cues())) })
 )
 
@@ -87,10 +86,11 @@ func (s *scanner) release() {
 // scan adds the findings in one text, and reports whether it holds a secret.
 func (s *scanner) scan(text []byte, at rawjson.Value) bool {
 	if s.role == Arguments || s.secrets.IsBinary() {
-		sharedSieve().Scan(text, s.secrets.Take)
+		secrets.Sieve().Scan(text, s.secrets.Take)
 	} else {
+		s.orders.Sieve = sharedSieve()
 		s.orders.Begin(text, s.role == Descriptor)
-		sharedSieve().Scan(text, s.take)
+		s.orders.Sieve.Scan(text, s.take)
 		for _, f := range s.orders.Finish() {
 			s.add(f, at)
 		}

@@ -124,7 +124,8 @@ func Cues() []string {
 	return slices.Clip(words)
 }
 
-var ownSieve = sync.OnceValue(func() *sieve.Sieve { return sieve.New(Cues()) })
+// Sieve looks for [Cues] alone. It is built when first needed.
+var Sieve = sync.OnceValue(func() *sieve.Sieve { return sieve.New(Cues()) })
 
 // A Search confirms the hits of a sieve, which a caller can thus share with other searches.
 // For each text: Begin or BeginValue, Take for every hit, then Finish. The zero value is ready.
@@ -228,7 +229,7 @@ func certainty(kind string) int {
 }
 
 func (s *Search) alone() []Match {
-	ownSieve().Scan(s.text, s.Take)
+	Sieve().Scan(s.text, s.Take)
 	return s.Finish()
 }
 
