@@ -96,6 +96,12 @@ func (r *request) header() http.Header {
 	return nil
 }
 
+// wasHungUpOn reports whether the client has cancelled by hanging up, as the modern era does.
+func (r *request) wasHungUpOn() bool {
+	x, ok := r.route.(*exchange)
+	return ok && r.modern && x.request.Context().Err() != nil
+}
+
 // Bounds on what a session remembers.
 const (
 	mostOpen       = 1 << 14
@@ -340,9 +346,12 @@ func (s *session) end(f *fault) {
 		if r.timer != nil {
 			r.timer.Stop()
 		}
-		if r.forwarded {
+		switch {
+		case r.forwarded && r.wasHungUpOn(): // its handler may not have woken yet
+			s.record(context.Background(), r, call.Cancelled)
+		case r.forwarded:
 			s.conclude(context.Background(), r, f.response(r.id), arrival{status: f.status, outcome: call.Lost})
-		} else if r.reply == nil {
+		case r.reply == nil:
 			r.route.send(f.answer(r.id))
 		}
 		if r.abort != nil {
