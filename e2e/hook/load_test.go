@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -84,4 +85,12 @@ func TestLittleIsDoneBeforeMain(t *testing.T) {
 	if count == 0 || count > maxAllocations || size > maxBytes {
 		t.Errorf("%d allocations of %d bytes; the budget is %d of %d:\n%s", count, size, maxAllocations, maxBytes, trace)
 	}
+}
+
+func TestPagesAreAskedForBeforeTheLibrariesNeedThem(t *testing.T) {
+	t.Parallel()
+	m := testkit.NewMachine(t)
+	m.Env = append(m.Env, "GODEBUG=inittrace=1")
+	_, later, _ := strings.Cut(m.Run("", "--version").Stderr, "/internal/prefault ")
+	testkit.Contains(t, later, "init reflect ", "init google.golang.org/protobuf/reflect/protodesc ")
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/toolgate/toolgate/call"
 	"github.com/toolgate/toolgate/internal/harness"
 	"github.com/toolgate/toolgate/internal/inspect/secrets"
+	"github.com/toolgate/toolgate/internal/prefault"
 	"github.com/toolgate/toolgate/internal/store"
 	"github.com/toolgate/toolgate/internal/terminal"
 	"github.com/toolgate/toolgate/internal/wiring"
@@ -71,6 +72,7 @@ func Answer(ctx context.Context, input io.Reader, o Options) ([]byte, error) {
 				done <- fmt.Errorf("internal fault: %v", fault)
 			}
 		}()
+		prefault.Stack()
 		e, err := read(input, o)
 		if err == nil {
 			event.Store(e)
