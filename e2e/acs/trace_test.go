@@ -2,6 +2,7 @@ package acs_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -12,6 +13,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gofrs/flock"
 	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	common "go.opentelemetry.io/proto/otlp/common/v1"
 	spans "go.opentelemetry.io/proto/otlp/trace/v1"
@@ -190,4 +192,40 @@ func TestHooksAndProxiesDoNotWaitForACollector(t *testing.T) {
 			return slices.ContainsFunc(r.spans, func(span *spans.Span) bool { return strings.Contains(describe(span), want) })
 		})
 	}
+}
+
+func TestEachHooksSpanArrivesOnceDespiteATornWrite(t *testing.T) {
+	t.Parallel()
+	const atOnce = 8
+	l := laptop{Machine: newMachine(t, "version: 1\n")}
+	r := receive(l.Machine)
+	l.shell("ls")
+	r.await(t, 1)
+	burst := func() {
+		var hooks sync.WaitGroup
+		for range atOnce {
+			hooks.Go(func() { l.shell("ls") })
+		}
+		hooks.Wait()
+	}
+
+	// While the test stands in for the sender, the torn batch and the next ones share a file.
+	locks, _ := filepath.Glob(filepath.Join(l.State, "traces", "*.open.lock"))
+	spool := strings.TrimSuffix(locks[0], ".open.lock")
+	sender := flock.New(spool + ".lock")
+	if err := errors.Join(sender.Lock(), os.WriteFile(spool+".open", []byte("\n"+`"\n\x80\x02 cut off he`), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	burst()
+	if err := sender.Close(); err != nil {
+		t.Fatal(err)
+	}
+	burst()
+
+	testkit.Eventually(t, "the spool is empty", func() bool {
+		_, err := os.Stat(spool + ".open")
+		sealed, _ := os.ReadDir(spool)
+		return err != nil && len(sealed) == 0
+	})
+	r.await(t, 1+2*atOnce)
 }

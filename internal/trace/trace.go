@@ -85,8 +85,9 @@ func (t *Tracer) Close(patience time.Duration) {
 		if left := q.close(patience); len(left) > 0 && q.sink.file != "" {
 			err = errors.Join(err, q.sink.send(context.Background(), q.sink.encode(left, t.options.Mask)))
 		} else if len(left) > 0 {
-			err = errors.Join(err, q.sink.spool(t.options.Home, q.sink.encode(left, t.options.Mask)))
-			unattended = unattended || q.sink.idle(t.options.Home)
+			spool := q.sink.spoolIn(t.options.Home)
+			err = errors.Join(err, spool.add(q.sink.encode(left, t.options.Mask)))
+			unattended = unattended || spool.idle()
 		}
 	}
 	if unattended {
